@@ -1,0 +1,88 @@
+import type { Reason } from "./errors.js";
+import type { Digest, Fields, Isolation, JsonSchema, LogRecord, Pin, Value } from "./records.js";
+
+/** What the store knew when a command was decided. */
+export interface Moment {
+  readonly now: number;
+  /** It rises whenever the run's owner changes. */
+  readonly epoch: number;
+}
+
+/** What an owner believes. A command with a stale belief appends nothing. */
+export interface Fence {
+  readonly epoch: number;
+  readonly round: number;
+}
+
+/** What only the run's owner may ask for. */
+export type OwnerRequest =
+  /** Records what time and a takeover imply: expired deadlines, and doubt about intents of earlier owners. */
+  | { type: "advance" }
+  | ({ type: "complete" } & Fields["result"])
+  | ({ type: "fail" } & Fields["failure"])
+  | ({ type: "chunk" } & Omit<Fields["chunk"], "epoch">)
+  | ({ type: "admit" } & Omit<Fields["intent"], "epoch">)
+  | ({ type: "doubt" } & Fields["doubt"])
+  | { type: "ask"; op: string; value: Value; digest: Digest; schema?: JsonSchema; timeout?: number }
+  | { type: "wait"; op: string; name: string; schema?: JsonSchema; timeout?: number }
+  | { type: "sleep"; op: string; duration: number }
+  | ({ type: "spawn" } & Omit<Fields["child"], "pins">)
+  | { type: "merge"; op: string; value: Value; pins: readonly Pin[]; isolation: Isolation }
+  | ({ type: "pin" } & Fields["pin"])
+  | { type: "finish"; status: "done" | "failed"; value: Value; op?: string; next?: string };
+
+export type OwnerCommand = OwnerRequest & { fence: Fence };
+
+/** What anyone may ask for. These leave the epoch alone. */
+export type ClientCommand =
+  | ({ type: "start" } & Fields["start"])
+  /** Decided on the prefix that the fork shares: see `forkPoint`. */
+  | ({ type: "fork"; value: Value } & Omit<Fields["fork"], "from">)
+  | { type: "answer"; ask: string; value: Value; digest: Digest; by?: string }
+  | ({ type: "signal" } & Fields["signal"])
+  /** `late` marks the word of the fenced owner that made the call, which outranks an earlier "it did not happen". */
+  | { type: "resolve"; doubt: string; happened: boolean; value?: Value; digest: Digest; by?: string; late?: true }
+  | { type: "return"; op: string; ok: boolean; value: Value; pins: readonly Pin[] }
+  | { type: "cancel"; by?: string }
+  /** `revive` lets a retried parent bring back a child that its failure cancelled. */
+  | { type: "retry"; by?: string; revive?: true }
+  | ({ type: "revoke" } & Fields["revocation"])
+  | ({ type: "rebind" } & Fields["rebind"])
+  /** A note with a `fence` is accepted from the owner alone. With `once`, a topic and key take only one. */
+  | ({ type: "note"; fence?: Fence; once?: true } & Fields["note"]);
+
+export type Command = OwnerCommand | ClientCommand;
+
+export type Refusal =
+  /** The same thing is already in the log. */
+  | "duplicate"
+  /** Something else took its place. */
+  | "conflict"
+  | "stale-epoch"
+  | "rewound"
+  | "unknown-run"
+  | "unknown-ask"
+  | "unknown-doubt"
+  | "ended"
+  /** The operation already has its outcome. */
+  | "settled"
+  /** The effect may have happened, and its recovery does not allow another call. */
+  | "in-doubt"
+  /** An outcome for an effect that this owner did not start. */
+  | "not-admitted"
+  /** An effect or a child must settle first. */
+  | "unsettled"
+  | "not-retryable"
+  /** The pins forbid it; `reason` says how. */
+  | "blocked"
+  | "limit-exceeded";
+
+export type Decision =
+  | { readonly records: readonly LogRecord[]; readonly refused?: undefined }
+  | { readonly refused: Refusal; readonly reason?: Reason; readonly records?: undefined };
+
+export const append = (...records: LogRecord[]): Decision => ({ records });
+
+export const refuse = (refused: Refusal, reason?: Reason): Decision => (reason ? { refused, reason } : { refused });
+
+export type CommandOf<Type extends Command["type"]> = Extract<Command, { type: Type }>;

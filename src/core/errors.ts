@@ -1,0 +1,88 @@
+/** Why a run is `blocked`. It is intact, and goes on once the cause is gone. */
+export type BlockCode =
+  | "code-changed"
+  | "crash-loop"
+  | "invalid-state"
+  | "resource-gone"
+  | "resource-revoked"
+  | "compatibility-skew"
+  | "merge-skew";
+
+export type ErrorCode =
+  | BlockCode
+  | "ask-timeout"
+  | "signal-timeout"
+  | "step-timeout"
+  | "effect-timeout"
+  | "cancelled"
+  | "context-inside-step"
+  | "unawaited-effect"
+  | "engine-closed"
+  | "fork-unsettled"
+  | "invalid-answer"
+  | "invalid-argument"
+  | "invalid-input"
+  | "invalid-result"
+  | "invalid-signal"
+  | "unstorable-value"
+  | "limit-exceeded"
+  | "not-retryable"
+  | "run-conflict"
+  | "run-ended"
+  | "run-pruned"
+  | "unknown-ask"
+  | "unknown-doubt"
+  | "unknown-resource"
+  | "unknown-run"
+  | "unknown-workflow"
+  | "missing-dependency"
+  | "not-a-store"
+  | "store-too-new"
+  | "store-full"
+  | "store-unavailable"
+  // Integrations add codes of their own.
+  | (string & {});
+
+export type Facts = Readonly<Record<string, unknown>>;
+
+/** An error as data: its code, what happened and what to do next, and the facts behind it. */
+export interface Reason<Code extends string = BlockCode> {
+  readonly code: Code;
+  readonly message: string;
+  readonly facts: Facts;
+}
+
+export class OncewardError extends Error implements Reason<ErrorCode> {
+  override readonly name = "OncewardError";
+
+  constructor(
+    readonly code: ErrorCode,
+    message: string,
+    readonly facts: Facts = {},
+    options?: { cause?: unknown },
+  ) {
+    super(message, options);
+  }
+
+  static from(reason: Reason<ErrorCode>): OncewardError {
+    return new OncewardError(reason.code, reason.message, reason.facts);
+  }
+}
+
+export function hasCode(error: unknown, ...codes: ErrorCode[]): error is OncewardError {
+  return error instanceof OncewardError && codes.includes(error.code);
+}
+
+export function messageOf(error: unknown): string {
+  if (error instanceof Error) return error.message;
+  try {
+    return String(error);
+  } catch {
+    return "an unprintable value was thrown";
+  }
+}
+
+/** Users' text inside a message: quoted, escaped and kept short. */
+export function quote(text: string): string {
+  return JSON.stringify(text.length > 200 ? `${text.slice(0, 200)}…` : text);
+}

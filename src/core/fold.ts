@@ -1,0 +1,174 @@
+import { askId, doubtId } from "./ids.js";
+import { bind, findObstacle, merge, pinKey, rebind } from "./isolation.js";
+import type { LogRecord } from "./records.js";
+import { rewindForRebind, rewindForRetry } from "./rewind.js";
+import {
+  emptyState,
+  inboxOf,
+  noteKey,
+  type Op,
+  type OpKind,
+  type Outcome,
+  openOps,
+  type RunState,
+  signalKey,
+} from "./state.js";
+
+export function fold(records: Iterable<LogRecord>): RunState {
+  const state = emptyState();
+  for (const record of records) apply(state, record);
+  return state;
+}
+
+/** Adds one record to a state, in place, so that a long run costs the same for each record. */
+export function apply(state: RunState, record: LogRecord): void {
+  change(state, record);
+  state.length += 1;
+  state.time = Math.max(state.time, record.at);
+  if ("value" in record) state.characters += record.value?.length ?? 0;
+}
+
+function change(state: RunState, record: LogRecord): void {
+  switch (record.type) {
+    case "start":
+      Object.assign(state, { id: record.id, nonce: record.nonce, start: record, parent: record.parent });
+      for (const pin of record.inherited ?? []) state.inherited.add(pin.name);
+      bind(state, record.inherited ?? []);
+      return;
+    case "fork":
+      Object.assign(state, { id: record.id, nonce: record.nonce, parent: undefined });
+      state.fork = { ...record, position: state.length };
+      rebind(state, record.pins ?? []);
+      return;
+    case "end":
+      state.end = { ...record, position: state.length };
+      return;
+    case "retry":
+      rewindForRetry(state);
+      return;
+
+    case "result":
+      settle(state, opFor(state, record.op, record.kind), { is: "value", value: record.value });
+      return;
+    case "failure": {
+      const op = opFor(state, record.op, record.kind);
+      const failed = { ...op, failures: op.failures + 1, retryAt: record.retryAt };
+      if (record.retryAt === undefined) settle(state, failed, { is: "error", value: record.value });
+      else keepOpen(state, { ...failed, phase: "open" });
+      return;
+    }
+
+    case "intent": {
+      const op = opFor(state, record.op, "effect");
+      const handle = doubtId(op.id, state.length);
+      if (op.handle !== undefined && !state.receipts.has(op.handle)) state.receipts.set(op.handle, "");
+      keepOpen(state, { ...op, phase: "running", opening: record, handle, retryAt: undefined, doubt: undefined });
+      state.lastActedAt = state.length;
+      return;
+    }
+    case "doubt": {
+      const op = opFor(state, record.op, "effect");
+      const doubt = { cause: record.cause, error: record.value };
+      const failures = op.failures + (record.cause === "crash" ? 0 : 1);
+      keepOpen(state, { ...op, phase: "doubt", doubt, failures, retryAt: record.retryAt });
+      return;
+    }
+    case "resolution": {
+      const op = opFor(state, record.op, "effect");
+      state.receipts.set(op.handle as string, record.digest);
+      if (record.happened) settle(state, op, { is: "value", value: record.value as string });
+      else keepOpen(state, { ...op, phase: "open", retryAt: undefined });
+      return;
+    }
+
+    case "ask": {
+      const handle = askId(record.op, state.round);
+      keepOpen(state, { ...opFor(state, record.op, "ask"), opening: record, handle, deadline: record.deadline });
+      return;
+    }
+    case "answer": {
+      const op = opFor(state, record.op, "ask");
+      state.receipts.set(op.handle as string, record.digest);
+      settle(state, op, { is: "value", value: record.value });
+      return;
+    }
+    case "wait":
+      keepOpen(state, { ...opFor(state, record.op, "signal"), opening: record, deadline: record.deadline });
+      deliverSignal(state, record.name, record.at);
+      return;
+    case "signal":
+      if (record.key !== undefined) state.signalKeys.add(signalKey(record.name, record.key));
+      inboxOf(state, record.name).push(record.value);
+      deliverSignal(state, record.name, record.at);
+      return;
+    case "sleep":
+      keepOpen(state, { ...opFor(state, record.op, "sleep"), opening: record, deadline: record.deadline });
+      return;
+    case "expiry":
+      settle(state, opFor(state, record.op, "sleep"), { is: "expired" });
+      return;
+
+    case "child":
+      keepOpen(state, { ...opFor(state, record.op, "child"), opening: record });
+      state.isolation = record.isolation;
+      state.lastActedAt = state.length;
+      return;
+    case "join":
+      state.isolation = record.isolation ?? state.isolation;
+      merge(state, record.pins, record.op);
+      settle(state, opFor(state, record.op, "merge"), { is: record.ok ? "value" : "error", value: record.value });
+      return;
+
+    case "pin":
+      state.isolation = record.isolation;
+      bind(state, record.pins);
+      return;
+    case "revocation":
+      state.revoked.set(pinKey(record), record.reason);
+      state.obstacle = findObstacle(state);
+      return;
+    case "rebind":
+      rebind(state, record.pins);
+      rewindForRebind(state);
+      return;
+
+    case "note":
+      state.notes.set(noteKey(record.topic, record.key), record);
+      return;
+    case "chunk":
+      return;
+    default:
+      throw new Error(`a record of the unknown type ${JSON.stringify((record as LogRecord).type)}`);
+  }
+}
+
+function opFor(state: RunState, id: string, kind: OpKind): Op {
+  const op = state.ops.get(id) ?? { id, kind, phase: "open", position: state.length, failures: 0 };
+  if (op.phase === "settled") throw new Error(`a record for ${JSON.stringify(id)}, which was already settled`);
+  return op;
+}
+
+function keepOpen(state: RunState, op: Op): void {
+  state.ops.set(op.id, op);
+  state.open.add(op.id);
+}
+
+function settle(state: RunState, op: Op, outcome: Outcome): void {
+  state.ops.set(op.id, { ...op, phase: "settled", outcome, settledAt: state.length });
+  state.open.delete(op.id);
+  state.order.push(op.id);
+}
+
+/** The oldest wait that is still in time. */
+export function waitFor(state: RunState, name: string, time: number): Op | undefined {
+  return openOps(state).find(
+    ({ opening, deadline = Infinity }) =>
+      opening?.type === "wait" && opening.name === name && (time < deadline || time === opening.at),
+  );
+}
+
+function deliverSignal(state: RunState, name: string, time: number): void {
+  const queued = inboxOf(state, name);
+  const wait = queued.length > 0 && waitFor(state, name, time);
+  if (wait) settle(state, wait, { is: "value", value: queued.shift() as string });
+}

@@ -1,0 +1,38 @@
+// An operation is keyed by its branch path, its name and its occurrence: `left/charge#2`.
+// `$` starts the names that Onceward gives, and `~` tells apart the times that one thing was asked or doubted.
+
+const escapes: Record<string, string> = { "%": "%25", "/": "%2F", "#": "%23", "~": "%7E", $: "%24" };
+
+export function escapeName(name: string): string {
+  return name.replace(/^\$|[%/#~]/g, (character) => escapes[character] as string);
+}
+
+export function opId(path: string, escapedName: string, occurrence: number): string {
+  return occurrence === 1 ? path + escapedName : `${path}${escapedName}#${occurrence}`;
+}
+
+/** The name that the workflow gave to an operation. */
+export function nameOf(op: string): string {
+  const segment = op.slice(op.lastIndexOf("/") + 1);
+  return segment.replace(/#\d+$/, "").replace(/%(25|2F|23|7E|24)/g, decodeURIComponent);
+}
+
+/** An ask that is put again after a rewind gets a new id, so that no earlier answer can reach it. */
+export function askId(op: string, round: number): string {
+  return round === 0 ? op : `${op}~${round}`;
+}
+
+/** Each attempt in doubt has its own id, so that a resent "it did not happen" cannot clear a later attempt. */
+export function doubtId(op: string, intentPosition: number): string {
+  return `${op}~${intentPosition}`;
+}
+
+/** The operation behind an ask id or a doubt id. */
+export function opOf(id: string): string {
+  const mark = id.lastIndexOf("~");
+  return mark < 0 ? id : id.slice(0, mark);
+}
+
+export function undoId(op: string): string {
+  return `${op}/$undo`;
+}

@@ -1,0 +1,111 @@
+// Semantic isolation: which pins a run may hold together, and when they stop it.
+import { quote, type Reason } from "./errors.js";
+import type { Isolation, Pin } from "./records.js";
+import type { RunState } from "./state.js";
+
+export const levels = {
+  snapshot: { stability: true, compatibility: true, inheritance: true },
+  "read-committed": { stability: false, compatibility: false, inheritance: false },
+} as const satisfies Record<string, Isolation>;
+
+/** The partial order of levels: whether `level` gives every guarantee that `other` gives. */
+export function atLeast(level: Isolation, other: Isolation): boolean {
+  return (["stability", "compatibility", "inheritance"] as const).every((flag) => level[flag] || !other[flag]);
+}
+
+export function pinKey(pin: { name: string; version: string }): string {
+  return `${pin.name}@${pin.version}`;
+}
+
+/** Stability: the pin that every use of this name must get, if there is one. */
+export function heldPin(state: RunState, name: string, isolation: Isolation): Pin | undefined {
+  return isolation.stability || state.inherited.has(name) ? state.pins.get(name) : undefined;
+}
+
+/** Inheritance: the pins that a child or an exported context starts with. */
+export function pinsToInherit(state: RunState, isolation: Isolation): Pin[] {
+  return isolation.inheritance ? [...state.pins.values()] : [];
+}
+
+/** Compatibility: the first pin whose requirement another pin breaks. */
+export function findMisfit(pins: ReadonlyMap<string, Pin>): Reason | undefined {
+  for (const pin of pins.values()) {
+    for (const name in pin.requires) {
+      const allowed = pin.requires[name] as readonly string[];
+      const other = pins.get(name);
+      if (other === undefined || allowed.includes(other.version)) continue;
+      return {
+        code: "compatibility-skew",
+        message:
+          `${quote(pinKey(pin))} needs ${quote(name)} at ${allowed.map(quote).join(" or ")}, but the run has ` +
+          `${quote(other.version)}. Publish versions that fit, or rebind the run to a set that does.`,
+        facts: { resource: pin.name, version: pin.version, needs: name, allowed, found: other.version },
+      };
+    }
+  }
+  return undefined;
+}
+
+export function withPins(pins: ReadonlyMap<string, Pin>, added: readonly Pin[]): Map<string, Pin> {
+  const union = new Map(pins);
+  for (const pin of added) union.set(pin.name, pin);
+  return union;
+}
+
+export function revokedReason(pin: Pin, why: string): Reason {
+  return {
+    code: "resource-revoked",
+    message: `${quote(pinKey(pin))} was revoked: ${quote(why)}. Rebind the run to another version, or cancel it.`,
+    facts: { resource: pin.name, version: pin.version, why },
+  };
+}
+
+export function findObstacle(state: RunState): Reason | undefined {
+  if (state.revoked.size > 0) {
+    for (const pin of state.pins.values()) {
+      const why = state.revoked.get(pinKey(pin));
+      if (why !== undefined) return revokedReason(pin, why);
+    }
+  }
+  for (const [name, { theirs, op }] of state.skews) {
+    const ours = (state.pins.get(name) as Pin).version;
+    return {
+      code: "merge-skew",
+      message:
+        `${quote(op)} worked with ${quote(name)} at ${quote(theirs)}, but the run has ${quote(ours)}. ` +
+        "Rebind the run to the version that should count, or cancel it.",
+      facts: { resource: name, versions: [ours, theirs], op },
+    };
+  }
+  return state.isolation.compatibility ? findMisfit(state.pins) : undefined;
+}
+
+export function bind(state: RunState, pins: readonly Pin[]): void {
+  for (const pin of pins) {
+    state.pins.set(pin.name, pin);
+    state.touched.add(pinKey(pin));
+  }
+  state.obstacle = findObstacle(state);
+}
+
+/** A join takes the union of two contexts. Under stability, a second version of one name is merge skew. */
+export function merge(state: RunState, pins: readonly Pin[], op: string): void {
+  let changed = false;
+  for (const pin of pins) {
+    const ours = state.pins.get(pin.name);
+    if (ours?.version === pin.version) continue;
+    changed = true;
+    state.touched.add(pinKey(pin));
+    if (ours && state.isolation.stability) state.skews.set(pin.name, { theirs: pin.version, op });
+    else if (!state.inherited.has(pin.name)) state.pins.set(pin.name, pin);
+  }
+  if (changed) state.obstacle = findObstacle(state);
+}
+
+export function rebind(state: RunState, pins: readonly Pin[]): void {
+  for (const { name } of pins) {
+    state.skews.delete(name);
+    state.reboundAt.set(name, state.length);
+  }
+  bind(state, pins);
+}

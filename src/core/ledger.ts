@@ -1,0 +1,86 @@
+// The effect ledger. Effect exactly-once (EO) and declared doubt (DD) are decided here.
+//
+//   (none) ─admit→ running ─complete, fail→ settled
+//                   ↑   └─throw, timeout, takeover→ doubt ─it happened→ settled
+//                   ├─ recovery "retry", same key ──┤
+//                   └─ open ←─ it did not happen ───┘
+import { append, type CommandOf, type Decision, type Moment, refuse } from "./commands.js";
+import { opOf, undoId } from "./ids.js";
+import type { LogRecord, RecordOf } from "./records.js";
+import { type Op, openOps, type RunState } from "./state.js";
+
+export function intentOf(op: Op): RecordOf<"intent"> {
+  return op.opening as RecordOf<"intent">;
+}
+
+export function admit(state: RunState, command: CommandOf<"admit">, { now, epoch }: Moment): Decision {
+  const { op: id, recovery, schema, undoable } = command;
+  const op = state.ops.get(id);
+  if (op?.phase === "running") return refuse("in-doubt");
+  if (op?.phase === "doubt" && (isHeld(state, op) || intentOf(op).recovery !== "retry")) return refuse("in-doubt");
+  // The first intent fixes the key for every later attempt.
+  const key = op ? intentOf(op).key : command.key;
+  return append({ type: "intent", at: now, op: id, key, epoch, recovery, schema, undoable });
+}
+
+/** Whether the owner at this epoch has called the effect and not yet said what came of it. */
+export function isInFlight(op: Op | undefined, epoch: number): boolean {
+  return op?.phase === "running" && intentOf(op).epoch === epoch;
+}
+
+export function declareDoubt(state: RunState, command: CommandOf<"doubt">, { now, epoch }: Moment): Decision {
+  const { op: id, cause, value } = command;
+  const op = state.ops.get(id);
+  const recovering = op?.phase === "doubt" && !isHeld(state, op);
+  if (!op || !(isInFlight(op, epoch) || recovering)) return refuse("not-admitted");
+  const held = intentOf(op).recovery === "hold" || cause === "invalid-result";
+  return append({ type: "doubt", at: now, op: id, cause, value, retryAt: held ? undefined : command.retryAt });
+}
+
+/** An intent that an earlier owner left without an outcome may or may not have fired. */
+export function doubtOrphans(state: RunState, { now, epoch }: Moment): LogRecord[] {
+  return openOps(state)
+    .filter((op) => op.phase === "running" && !isInFlight(op, epoch))
+    .map((op) => {
+      const retryAt = intentOf(op).recovery === "hold" ? undefined : now;
+      return { type: "doubt", at: now, op: op.id, cause: "crash", retryAt };
+    });
+}
+
+export function resolve(state: RunState, command: CommandOf<"resolve">, { now, epoch }: Moment): Decision {
+  const { doubt, happened, value, digest, by, late } = command;
+  const op = state.ops.get(opOf(doubt));
+  const receipt = state.receipts.get(doubt);
+  const current = op?.kind === "effect" && op.handle === doubt;
+  const overrules = late && happened && current && op.phase === "open";
+  if (receipt !== undefined && !overrules) return refuse(receipt === digest ? "duplicate" : "conflict");
+  if (!current) return refuse("unknown-doubt");
+
+  const orphaned = op.phase === "running" && !isInFlight(op, epoch);
+  if (!(op.phase === "doubt" || orphaned || overrules)) return refuse("conflict");
+  // An effect that returned a bad result did happen, and must never run again.
+  if (!happened && op.doubt?.cause === "invalid-result") return refuse("conflict");
+  return append({ type: "resolution", at: now, op: op.id, happened, value: happened ? value : undefined, digest, by });
+}
+
+/** Whether only an operator can settle this doubt. Once a run has ended, nothing but an undo recovers by itself. */
+export function isHeld(state: RunState, op: Op): boolean {
+  return op.phase === "doubt" && (op.retryAt === undefined || (state.end !== undefined && !isUndo(op.id)));
+}
+
+export function isUndo(op: string): boolean {
+  return op.endsWith(undoId(""));
+}
+
+/** Compensation goes one effect at a time, newest first. A fork undoes nothing that it shares with its parent. */
+export function nextToUndo(state: RunState): Op | undefined {
+  if (state.end === undefined || state.end.status === "done") return undefined;
+  const underWay = openOps(state).find((op) => isUndo(op.id));
+  if (underWay) return state.ops.get(underWay.id.slice(0, -undoId("").length));
+  for (let index = state.order.length - 1; index >= 0; index--) {
+    const op = state.ops.get(state.order[index] as string) as Op;
+    const undoable = op.kind === "effect" && op.outcome?.is === "value" && intentOf(op).undoable;
+    if (undoable && op.position > (state.fork?.position ?? -1) && !state.ops.has(undoId(op.id))) return op;
+  }
+  return undefined;
+}

@@ -1,0 +1,106 @@
+/** A user's value as encoded text. The sequencer never looks inside one. */
+export type Value = string;
+
+/** Equal for equal values, whatever the order of their keys. */
+export type Digest = string;
+
+export type JsonSchema = Readonly<Record<string, unknown>>;
+
+export type Recovery = "hold" | "retry" | "lookup";
+
+/** Why the outcome of an effect is unknown. */
+export type DoubtCause = "crash" | "timeout" | "threw" | "lookup-failed" | "invalid-result";
+
+export type EndStatus = "done" | "failed" | "cancelled";
+
+export interface Isolation {
+  readonly stability: boolean;
+  readonly compatibility: boolean;
+  readonly inheritance: boolean;
+}
+
+/** A resource at one version, with the versions of other resources that it fits. */
+export interface Pin {
+  readonly name: string;
+  readonly version: string;
+  readonly requires?: Readonly<Record<string, readonly string[]>>;
+}
+
+export interface Parent {
+  readonly id: string;
+  readonly op: string;
+  /** The child operations from the root run down to this one. It starts the ids of this run's asks and doubts. */
+  readonly path: string;
+  readonly depth: number;
+}
+
+/** Resource names and the versions that one attempt used. */
+export type Used = Readonly<Record<string, string>>;
+
+/** Work that leaves one record, when it is done. */
+export type InstantKind = "step" | "emit" | "use";
+
+/** What each type of record holds. `value` is the only field with user data of unbounded size. */
+export interface Fields {
+  start: {
+    id: string;
+    workflow: string;
+    /** Makes this run's effect keys differ from those of every other run, in any store. */
+    nonce: string;
+    value: Value;
+    digest: Digest;
+    parent?: Parent;
+    inherited?: readonly Pin[];
+    /** Small text that integrations carry along, such as a trace context. */
+    meta?: Readonly<Record<string, string>>;
+  };
+  /** The first record that a fork does not share with the run it came `from`. */
+  fork: { id: string; nonce: string; from: string; ask: string; digest: Digest; pins?: readonly Pin[] };
+  /** With `next`, the run goes on under that id and `value` is its input. `op` is the operation whose error ended it. */
+  end: { status: EndStatus; value?: Value; op?: string; next?: string; by?: string };
+  retry: { by?: string };
+
+  result: { op: string; kind: InstantKind | "effect"; value: Value; used?: Used };
+  /** Final, unless it has `retryAt`. For an effect it means that the effect is known not to have happened. */
+  failure: { op: string; kind: InstantKind | "effect"; value: Value; retryAt?: number; used?: Used };
+  /** Streamed from inside an attempt. */
+  chunk: { op: string; attempt: number; epoch: number; value: Value };
+
+  intent: { op: string; key: string; epoch: number; recovery: Recovery; schema?: JsonSchema; undoable?: true };
+  /** Held for an operator, unless it has `retryAt`. */
+  doubt: { op: string; cause: DoubtCause; value?: Value; retryAt?: number };
+  resolution: { op: string; happened: boolean; value?: Value; digest: Digest; by?: string };
+
+  ask: { op: string; value: Value; digest: Digest; schema?: JsonSchema; deadline?: number };
+  answer: { op: string; value: Value; digest: Digest; by?: string };
+  wait: { op: string; name: string; schema?: JsonSchema; deadline?: number };
+  signal: { name: string; value: Value; key?: string };
+  sleep: { op: string; deadline: number };
+  expiry: { op: string };
+
+  child: {
+    op: string;
+    id: string;
+    workflow: string;
+    value: Value;
+    digest: Digest;
+    isolation: Isolation;
+    pins: readonly Pin[];
+  };
+  /** A child, or an exported context, returns with its pins. */
+  join: { op: string; ok: boolean; value: Value; pins: readonly Pin[]; isolation?: Isolation };
+
+  pin: { pins: readonly Pin[]; isolation: Isolation };
+  revocation: { name: string; version: string; reason: string };
+  rebind: { pins: readonly Pin[]; reason: string; by?: string };
+
+  /** A fact that an integration keeps with the run. It changes no decision. */
+  note: { topic: string; key?: string; value?: Value };
+}
+
+export type RecordType = keyof Fields;
+
+/** `at` is the store's time, for people and deadlines. Order is position alone. */
+export type RecordOf<Type extends RecordType> = Readonly<{ type: Type; at: number } & Fields[Type]>;
+
+export type LogRecord = { [Type in RecordType]: RecordOf<Type> }[RecordType];

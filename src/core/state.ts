@@ -1,0 +1,140 @@
+import type { Reason } from "./errors.js";
+import type { DoubtCause, InstantKind, Isolation, LogRecord, Parent, Pin, RecordOf, Value } from "./records.js";
+
+export type OpKind = InstantKind | "effect" | "ask" | "signal" | "sleep" | "child" | "merge";
+
+export type Outcome = { readonly is: "value" | "error"; readonly value: Value } | { readonly is: "expired" };
+
+export type Opening = Extract<LogRecord, { type: "intent" | "ask" | "wait" | "sleep" | "child" }>;
+
+/** What the log says about one operation. It is replaced, never changed, so that copies of a state can share it. */
+export interface Op {
+  readonly id: string;
+  readonly kind: OpKind;
+  /** Only effects are ever `running` (an intent with no outcome) or in `doubt`. An `open` effect has not happened. */
+  readonly phase: "open" | "running" | "doubt" | "settled";
+  /** Where its first record is. */
+  readonly position: number;
+  /** Attempts that ended badly. A crash is not one. */
+  readonly failures: number;
+  /** The record that opened it; for an effect, its latest intent. */
+  readonly opening?: Opening;
+  /** The id under which it is answered or resolved. */
+  readonly handle?: string;
+  readonly deadline?: number;
+  readonly retryAt?: number;
+  readonly doubt?: { readonly cause: DoubtCause; readonly error?: Value };
+  readonly outcome?: Outcome;
+  /** Where the record that settled it is. */
+  readonly settledAt?: number;
+}
+
+/** Everything that the sequencer knows about a run: a function of its log alone. */
+export interface RunState {
+  length: number;
+  characters: number;
+  /** The latest time in the log. Decisions never go back before it, whatever a clock does. */
+  time: number;
+
+  id: string;
+  nonce: string;
+  start?: RecordOf<"start">;
+  parent?: Parent;
+  fork?: RecordOf<"fork"> & { readonly position: number };
+  end?: RecordOf<"end"> & { readonly position: number };
+  /** Rewinds so far, by a rebind or a retry. Code that ran in an earlier round must start over. */
+  round: number;
+
+  ops: Map<string, Op>;
+  /** The operations that are not settled. */
+  open: Set<string>;
+  /** Settled operations in log order, which is the order in which workflow code gets their results. */
+  order: string[];
+  /** Where the latest intent or child is. Nothing before it can be rewound. */
+  lastActedAt: number;
+  /** For each ask and doubt that is closed, the digest of the value that closed it, or "" if none did. */
+  receipts: Map<string, string>;
+  /** Signals that nothing has received yet, by name. */
+  inbox: Map<string, Value[]>;
+  signalKeys: Set<string>;
+  /** The latest note of each topic and key. */
+  notes: Map<string, RecordOf<"note">>;
+
+  isolation: Isolation;
+  pins: Map<string, Pin>;
+  /** Names whose pins came from a parent. They hold at every level. */
+  inherited: Set<string>;
+  /** Every `name@version` that the run was ever bound to. */
+  touched: Set<string>;
+  /** The reason for each `name@version` that was revoked under this run. */
+  revoked: Map<string, string>;
+  /** Names that came back from a join at a second version. */
+  skews: Map<string, { readonly theirs: string; readonly op: string }>;
+  /** Where each name was last bound anew by an operator. */
+  reboundAt: Map<string, number>;
+  /** Why nothing more may fire, if the pins forbid it. */
+  obstacle?: Reason;
+}
+
+export function emptyState(): RunState {
+  return {
+    length: 0,
+    characters: 0,
+    time: 0,
+    id: "",
+    nonce: "",
+    round: 0,
+    ops: new Map(),
+    open: new Set(),
+    order: [],
+    lastActedAt: -1,
+    receipts: new Map(),
+    inbox: new Map(),
+    signalKeys: new Set(),
+    notes: new Map(),
+    isolation: { stability: true, compatibility: true, inheritance: true },
+    pins: new Map(),
+    inherited: new Set(),
+    touched: new Set(),
+    revoked: new Map(),
+    skews: new Map(),
+    reboundAt: new Map(),
+  };
+}
+
+export function copyState(state: RunState): RunState {
+  return {
+    ...state,
+    ops: new Map(state.ops),
+    open: new Set(state.open),
+    order: [...state.order],
+    receipts: new Map(state.receipts),
+    inbox: new Map(Array.from(state.inbox, ([name, queued]) => [name, [...queued]])),
+    signalKeys: new Set(state.signalKeys),
+    notes: new Map(state.notes),
+    pins: new Map(state.pins),
+    inherited: new Set(state.inherited),
+    touched: new Set(state.touched),
+    revoked: new Map(state.revoked),
+    skews: new Map(state.skews),
+    reboundAt: new Map(state.reboundAt),
+  };
+}
+
+export function openOps(state: RunState): Op[] {
+  return Array.from(state.open, (id) => state.ops.get(id) as Op);
+}
+
+export function inboxOf(state: RunState, name: string): Value[] {
+  const queued = state.inbox.get(name) ?? [];
+  state.inbox.set(name, queued);
+  return queued;
+}
+
+export function noteKey(topic: string, key = ""): string {
+  return `${topic}\n${key}`;
+}
+
+export function signalKey(name: string, key: string): string {
+  return JSON.stringify([name, key]);
+}

@@ -1,0 +1,101 @@
+// Shared commits: every write that is ready in one turn of the event loop goes into one transaction.
+import { setTimeout as pause } from "node:timers/promises";
+import { messageOf, OncewardError } from "../../core/errors.js";
+import type { Tables } from "./tables.js";
+
+interface Job {
+  run(): unknown;
+  resolve(result: unknown): void;
+  reject(error: unknown): void;
+}
+
+/** Keeps one commit short, so that the application's event loop gets its turns. */
+const jobsPerCommit = 256;
+
+function sqliteCode(error: unknown): string {
+  return String((error as { code?: unknown } | undefined)?.code);
+}
+
+export function storeError(error: unknown): OncewardError {
+  if (error instanceof OncewardError) return error;
+  const code = sqliteCode(error);
+  if (code === "SQLITE_FULL" || code === "ENOSPC") {
+    const message = "The store's disk is full. Nothing that was acknowledged is lost. Free some space and try again.";
+    return new OncewardError("store-full", message, {}, { cause: error });
+  }
+  const advice = code.startsWith("SQLITE_CORRUPT")
+    ? "The file is damaged: restore it from a backup."
+    : "Check the disk's free space and the file's permissions, then try again.";
+  return new OncewardError("store-unavailable", `SQLite failed: ${messageOf(error)}. ${advice}`, {}, { cause: error });
+}
+
+export function isBusy(error: unknown): boolean {
+  return /^SQLITE_(BUSY|PROTOCOL)/.test(sqliteCode(error));
+}
+
+/** SQLite's own busy timeout would block the event loop, so locks are waited for here. */
+export async function whenFree<Result>(work: () => Result): Promise<Result> {
+  for (let tries = 0; ; tries++) {
+    try {
+      return work();
+    } catch (error) {
+      if (!isBusy(error)) throw error;
+    }
+    await pause(retryDelay(tries));
+  }
+}
+
+function retryDelay(tries: number): number {
+  return tries < 200 ? 1 : 10;
+}
+
+export class Commits {
+  private jobs: Job[] = [];
+  private scheduled = false;
+  private tries = 0;
+
+  constructor(private readonly tables: Tables) {}
+
+  add<Result>(run: () => Result): Promise<Result> {
+    return new Promise((resolve, reject) => {
+      this.jobs.push({ run, resolve: resolve as Job["resolve"], reject });
+      if (this.scheduled) return;
+      this.scheduled = true;
+      setImmediate(this.flush);
+    });
+  }
+
+  async drained(): Promise<void> {
+    if (this.scheduled) await this.add(() => {}).catch(() => {});
+  }
+
+  private readonly flush = (): void => {
+    const { tables } = this;
+    const batch = this.jobs.slice(0, jobsPerCommit);
+    try {
+      tables.sql("BEGIN IMMEDIATE").run();
+      const results = batch.map((job) => job.run());
+      tables.sql("COMMIT").run();
+      for (const [index, job] of batch.entries()) job.resolve(results[index]);
+    } catch (error) {
+      this.rollBack();
+      if (isBusy(error)) {
+        setTimeout(this.flush, retryDelay(this.tries++));
+        return;
+      }
+      for (const job of batch) job.reject(storeError(error));
+    }
+    this.tries = 0;
+    this.jobs = this.jobs.slice(batch.length);
+    this.scheduled = this.jobs.length > 0;
+    if (this.scheduled) setImmediate(this.flush);
+  };
+
+  private rollBack(): void {
+    try {
+      if (this.tables.db.inTransaction) this.tables.db.exec("ROLLBACK");
+    } catch {
+      // The first error is the one to report.
+    }
+  }
+}

@@ -1,0 +1,76 @@
+// What processes that share one SQLite file tell each other through a folder beside it: who is alive, and "look now".
+import { existsSync, type FSWatcher, mkdirSync, rmSync, watch, writeFileSync } from "node:fs";
+import { join } from "node:path";
+import Sqlite, { type Database } from "better-sqlite3";
+
+export class Presence {
+  private readonly folder: string;
+  private readonly locks = new Map<string, Database>();
+  private watcher?: FSWatcher;
+
+  constructor(private readonly file: string) {
+    this.folder = `${file}-owners`;
+  }
+
+  /** Takes a lock that the operating system drops when the process dies. Node has none, so SQLite takes it. */
+  hold(worker: string): void {
+    if (this.locks.has(worker)) return;
+    mkdirSync(this.folder, { recursive: true });
+    const lock = new Sqlite(this.lockOf(worker));
+    lock.pragma("journal_mode = MEMORY");
+    lock.exec("BEGIN EXCLUSIVE");
+    this.locks.set(worker, lock);
+  }
+
+  /** True only with proof. `file` is the path by which that worker opened the store. */
+  isDead(worker: string, file: string): boolean {
+    if (this.locks.has(worker)) return false;
+    // With no lock here and another path, this file is a copy that the worker never had open.
+    if (!existsSync(this.lockOf(worker))) return file !== this.file;
+    let probe: Database | undefined;
+    try {
+      probe = new Sqlite(this.lockOf(worker), { readonly: true, timeout: 0 });
+      probe.pragma("user_version");
+      return true;
+    } catch {
+      return false;
+    } finally {
+      probe?.close();
+    }
+  }
+
+  forget(worker: string): void {
+    this.locks.get(worker)?.close();
+    this.locks.delete(worker);
+    rmSync(this.lockOf(worker), { force: true });
+  }
+
+  ring(): void {
+    try {
+      writeFileSync(join(this.folder, "bell"), "!", { flag: "r+" });
+    } catch {
+      // No one listens, or the disk is full. Polling covers for the bell.
+    }
+  }
+
+  listen(onRing: () => void): void {
+    if (this.watcher) return;
+    try {
+      mkdirSync(this.folder, { recursive: true });
+      writeFileSync(join(this.folder, "bell"), "", { flag: "a" });
+      this.watcher = watch(join(this.folder, "bell"), { persistent: false }, onRing).on("error", () => {});
+    } catch {
+      // This file system cannot be watched. Polling covers for the bell.
+    }
+  }
+
+  close(): void {
+    this.watcher?.close();
+    for (const lock of this.locks.values()) lock.close();
+    this.locks.clear();
+  }
+
+  private lockOf(worker: string): string {
+    return join(this.folder, `${encodeURIComponent(worker)}.lock`);
+  }
+}

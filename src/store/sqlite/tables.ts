@@ -1,0 +1,176 @@
+// The SQL of the SQLite store. Everything here is synchronous, and runs inside the caller's transaction.
+import type { Database, Statement } from "better-sqlite3";
+import type { Cell, Filter, Head, Row, Snapshot, Write } from "../store.js";
+import { positionsPerRun } from "./schema.js";
+
+type RunRow = Omit<Head, "base"> & { base: string | null; baseLength: number };
+
+const headColumns = `serial, id, workflow, parent, base, base_length AS baseLength, length, sum, status, owner, epoch,
+  due, recoveries, blocked, created_at AS createdAt, updated_at AS updatedAt`;
+
+function toHead({ base, baseLength, ...rest }: RunRow): Head {
+  return { ...rest, base: base === null ? null : { id: base, length: baseLength } };
+}
+
+export class Tables {
+  private readonly statements = new Map<string, Statement>();
+
+  constructor(readonly db: Database) {}
+
+  sql(text: string): Statement {
+    let statement = this.statements.get(text);
+    if (!statement) {
+      statement = this.db.prepare(text);
+      this.statements.set(text, statement);
+    }
+    return statement;
+  }
+
+  append(write: Write, now: number): boolean {
+    const { expect, entries, tags } = write;
+    const first = "epoch" in expect ? expect.length : (expect.base?.length ?? 0);
+    const serial = "epoch" in expect ? this.move(write, expect, now) : this.create(write, first, now);
+    if (serial === undefined) return false;
+    // Reading reports a stray row past the head. Here it must not fail the other runs that share this commit.
+    const insert = this.sql("INSERT OR REPLACE INTO onceward_records (key, body, sum) VALUES (?, ?, ?)");
+    let key = serial * positionsPerRun + first;
+    for (const { body, sum } of entries) insert.run(key++, body, sum);
+    if (tags) {
+      if ("epoch" in expect) this.sql("DELETE FROM onceward_tags WHERE run = ?").run(serial);
+      for (const tag of tags) this.sql("INSERT OR IGNORE INTO onceward_tags VALUES (?, ?)").run(tag, serial);
+    }
+    return true;
+  }
+
+  private create({ id, expect, entries, row }: Write, first: number, now: number): number | undefined {
+    if ("epoch" in expect) return undefined;
+    const { workflow, parent, base } = expect;
+    if (base && !this.sql("SELECT 1 FROM onceward_runs WHERE id = ? AND status <> 'pruned'").get(base.id)) return;
+    const { changes, lastInsertRowid } = this.sql(
+      `INSERT INTO onceward_runs (id, workflow, parent, base, base_length, length, sum, status, owner, epoch, due,
+         recoveries, blocked, created_at, updated_at)
+       VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING`,
+    ).run(
+      [id, workflow, parent, base?.id ?? null, base?.length ?? null, first + entries.length, entries.at(-1)?.sum],
+      [row.status, row.owner, row.epoch, row.due, row.recoveries, row.blocked, now, now],
+    );
+    return changes === 1 ? Number(lastInsertRowid) : undefined;
+  }
+
+  private move({ id, entries, row }: Write, expect: { length: number; epoch: number }, now: number) {
+    const found = this.sql(
+      "SELECT serial, status, owner, due FROM onceward_runs WHERE id = ? AND length = ? AND epoch = ?",
+    )
+      .raw()
+      .get(id, expect.length, expect.epoch) as [number, Row["status"], string | null, number | null] | undefined;
+    if (!found) return undefined;
+    const [serial, status, owner, due] = found;
+    this.sql(
+      `UPDATE onceward_runs SET length = ?, sum = coalesce(?, sum), epoch = ?, recoveries = ?, blocked = ?,
+         updated_at = ? WHERE serial = ?`,
+    ).run(expect.length + entries.length, entries.at(-1)?.sum, row.epoch, row.recoveries, row.blocked, now, serial);
+    // SQLite rewrites the index of every column that an update names, and most writes change none of these.
+    if (status !== row.status || owner !== row.owner || due !== row.due) {
+      const update = this.sql("UPDATE onceward_runs SET status = ?, owner = ?, due = ? WHERE serial = ?");
+      update.run(row.status, row.owner, row.due, serial);
+    }
+    return serial;
+  }
+
+  read(id: string, from: number, to = positionsPerRun): Snapshot | undefined {
+    const row = this.sql(`SELECT ${headColumns} FROM onceward_runs WHERE id = ?`).get(id) as RunRow | undefined;
+    if (!row) return undefined;
+    const zero = row.serial * positionsPerRun;
+    const rows = this.sql("SELECT key, body, sum FROM onceward_records WHERE key >= ? AND key < ? ORDER BY key")
+      .raw()
+      .all(zero + from, zero + to) as [number, string, string][];
+    return { head: toHead(row), entries: rows.map(([key, body, sum]) => ({ position: key - zero, body, sum })) };
+  }
+
+  list({ status, workflow, parent, base, tag, oldestFirst, after, limit }: Filter): Head[] {
+    const serial = tag === undefined ? "serial" : "run";
+    // One value lets SQLite walk an index in order, where a list would make it sort every match.
+    if (status && status.length !== 1) {
+      const pages = status.map((one) =>
+        this.list({ status: [one], workflow, parent, base, tag, oldestFirst, after, limit }),
+      );
+      const heads = pages.flat().sort((a, b) => (oldestFirst ? a.serial - b.serial : b.serial - a.serial));
+      return heads.slice(0, limit);
+    }
+    // A unary plus keeps SQLite off an index when another filter is narrower.
+    const narrow = parent !== undefined || base !== undefined;
+    const conditions = Object.entries({
+      [`${narrow ? "+" : ""}status = ?`]: status?.[0],
+      [`${narrow || status ? "+" : ""}workflow = ?`]: workflow,
+      "parent = ?": parent,
+      "base = ?": base,
+      "tag = ?": tag,
+      [`${serial} ${oldestFirst ? ">" : "<"} ?`]: after,
+    }).filter(([, value]) => value !== undefined);
+    const rows = this.sql(
+      `SELECT ${headColumns}
+       FROM ${tag === undefined ? "onceward_runs" : "onceward_tags CROSS JOIN onceward_runs ON serial = run"}
+       WHERE ${conditions.map(([condition]) => condition).join(" AND ") || "1"}
+       ORDER BY ${serial} ${oldestFirst ? "ASC" : "DESC"} LIMIT ?`,
+    ).all(...conditions.map(([, value]) => value), limit);
+    return (rows as RunRow[]).map(toHead);
+  }
+
+  /** The other workers that own a run, with their leases. */
+  owners(except: string): { id: string; until: number | null; file: string | null }[] {
+    return this.sql(
+      `SELECT owner AS id, until, file
+       FROM (SELECT DISTINCT owner FROM onceward_runs INDEXED BY onceward_runs_owner WHERE owner IS NOT NULL)
+       LEFT JOIN onceward_workers ON id = owner WHERE owner <> ?`,
+    ).all(except) as { id: string; until: number | null; file: string | null }[];
+  }
+
+  free(owner: string, now: number): void {
+    this.sql(
+      "UPDATE onceward_runs SET owner = NULL, epoch = epoch + 1, recoveries = recoveries + 1, due = ? WHERE owner = ?",
+    ).run(now, owner);
+  }
+
+  nextDue(workflows: readonly string[]): number | null {
+    const earliest = this.sql("SELECT min(due) FROM onceward_runs WHERE workflow = ? AND due IS NOT NULL").pluck();
+    const times = workflows.map((workflow) => earliest.get(workflow) as number | null).filter((time) => time !== null);
+    return times.length > 0 ? Math.min(...times) : null;
+  }
+
+  take(worker: string, workflows: readonly string[], limit: number, now: number): Head[] {
+    const due = this.sql("SELECT serial, due FROM onceward_runs WHERE workflow = ? AND due <= ? ORDER BY due LIMIT ?");
+    const own = this.sql(
+      `UPDATE onceward_runs SET owner = ?, epoch = epoch + 1, due = NULL WHERE serial = ? RETURNING ${headColumns}`,
+    );
+    return workflows
+      .flatMap((workflow) => due.all(workflow, now, limit) as { serial: number; due: number }[])
+      .sort((a, b) => a.due - b.due)
+      .slice(0, limit)
+      .map(({ serial }) => toHead(own.get(worker, serial) as RunRow));
+  }
+
+  cell(key: string): Cell | undefined {
+    return this.sql("SELECT value, version FROM onceward_cells WHERE key = ?").get(key) as Cell | undefined;
+  }
+
+  swap(key: string, version: number, value: string): boolean {
+    if ((this.cell(key)?.version ?? 0) !== version) return false;
+    this.sql("INSERT OR REPLACE INTO onceward_cells VALUES (?, ?, ?)").run(key, value, version + 1);
+    return true;
+  }
+
+  prune(id: string, expect: { length: number; epoch: number }, now: number): boolean {
+    if (this.sql("SELECT 1 FROM onceward_runs WHERE base = ? AND +status <> 'pruned'").get(id)) return false;
+    const serial = this.sql(
+      `UPDATE onceward_runs SET status = 'pruned', owner = NULL, epoch = epoch + 1, due = NULL, blocked = NULL,
+         updated_at = ? WHERE id = ? AND length = ? AND epoch = ? RETURNING serial`,
+    )
+      .pluck()
+      .get(now, id, expect.length, expect.epoch) as number | undefined;
+    if (serial === undefined) return false;
+    const zero = serial * positionsPerRun;
+    this.sql("DELETE FROM onceward_records WHERE key >= ? AND key < ?").run(zero, zero + positionsPerRun);
+    this.sql("DELETE FROM onceward_tags WHERE run = ?").run(serial);
+    return true;
+  }
+}

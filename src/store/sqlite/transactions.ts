@@ -1,0 +1,77 @@
+import type { Database } from "better-sqlite3";
+import { OncewardError } from "../../core/errors.js";
+import type { Transaction } from "../store.js";
+import { storeError, whenFree } from "./commits.js";
+import { Tables } from "./tables.js";
+
+/** Transactions that stay open across awaits, one at a time, on a connection of their own. */
+export class Transactions {
+  private tables?: Tables;
+  private last: Promise<unknown> = Promise.resolve();
+
+  constructor(
+    private readonly connect: () => Database,
+    private readonly now: () => number,
+  ) {}
+
+  run<Result>(work: (transaction: Transaction) => Promise<Result>): Promise<Result> {
+    const result = this.last.then(() => this.runAlone(work));
+    this.last = result.catch(() => {});
+    return result;
+  }
+
+  close(): void {
+    this.tables?.db.close();
+  }
+
+  private async runAlone<Result>(work: (transaction: Transaction) => Promise<Result>): Promise<Result> {
+    const tables = await ours(() => {
+      this.tables ??= new Tables(this.connect());
+      this.tables.db.exec("BEGIN IMMEDIATE");
+      return this.tables;
+    });
+    const { db } = tables;
+    let open = true;
+    const check = () => {
+      if (open && db.inTransaction) return;
+      throw new OncewardError("invalid-argument", "This transaction is over. Await each query inside its function.");
+    };
+    try {
+      const result = await work({
+        query: async <Row>(text: string, parameters: readonly unknown[] = []) => {
+          check();
+          const statement = db.prepare(text);
+          if (!statement.reader && /^\s*(commit|end|begin|rollback\s*(transaction\s*)?;?\s*$)/i.test(text)) {
+            throw new OncewardError("invalid-argument", "Onceward ends this transaction. Throw to roll it back.");
+          }
+          if (statement.reader) return statement.all(parameters) as Row[];
+          statement.run(parameters);
+          return [];
+        },
+        read: async (id, from) => {
+          check();
+          return ours(() => tables.read(id, from));
+        },
+        append: async (write) => {
+          check();
+          return ours(() => tables.append(write, this.now()));
+        },
+      });
+      await whenFree(() => db.exec("COMMIT")).catch((error) => {
+        // A deferred constraint is the fault of the user's SQL, and trying again cannot help.
+        throw String(error?.code).startsWith("SQLITE_CONSTRAINT") ? error : storeError(error);
+      });
+      return result;
+    } finally {
+      open = false;
+      if (db.inTransaction) db.exec("ROLLBACK");
+    }
+  }
+}
+
+/** Our own SQL fails as the store does. The user's fails as itself. */
+export function ours<Result>(work: () => Result): Promise<Result> {
+  return whenFree(work).catch((error) => {
+    throw storeError(error);
+  });
+}
