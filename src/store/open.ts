@@ -14,6 +14,7 @@ export async function openStore(location: string, options: StoreOptions = {}): P
   }
   const scheme = /^([a-z][a-z0-9+.-]+):\/\//i.exec(location)?.[1];
   if (scheme === undefined) return openSqlite(location, options);
+  if (/^postgres(ql)?$/i.test(scheme)) return (await import("./postgres/store.js")).openPostgres(location, options);
   throw new OncewardError(
     "invalid-argument",
     `There is no store for ${quote(`${scheme}://`)} URLs. Pass the path of a SQLite file, or a postgres:// URL.`,

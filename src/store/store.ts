@@ -51,6 +51,11 @@ export interface Write {
   readonly tags?: readonly string[];
   /** Whether watchers should hear of this write at once. */
   readonly notify: boolean;
+  /**
+   * For a run that is copied from another store: its head gets these values, whatever the entries. Such a run may be
+   * new with no entries, and if its status is `pruned` its base is not looked at.
+   */
+  readonly restored?: Pick<Head, "length" | "sum" | "createdAt" | "updatedAt">;
 }
 
 export interface Snapshot {
@@ -93,11 +98,12 @@ export interface Transaction extends Sql {
   /** Like the store's `read`, and no one else can write to the run until the transaction ends. */
   read(id: string, from: number): Promise<Snapshot | undefined>;
   append(write: Write): Promise<boolean>;
+  swap(key: string, version: number, value: string): Promise<boolean>;
 }
 
 /**
  * A method that fails rejects with `store-full` or `store-unavailable`, and a write may then have landed or not.
- * Waiting for a lock is no failure.
+ * Waiting for a lock is no failure. Ids, names, tags and keys may be any well-formed text of up to 2,000 bytes.
  */
 export interface Store {
   /** The store's clock, in whole milliseconds since 1970. It is right as of the latest reply from the store. */
@@ -113,6 +119,8 @@ export interface Store {
   read(id: string, from: number, to?: number): Promise<Snapshot | undefined>;
   list(filter: Filter): Promise<Head[]>;
   count(): Promise<{ workflow: string; status: Row["status"]; runs: number }[]>;
+  /** The tags of each of these runs, sorted. */
+  tags(ids: readonly string[]): Promise<string[][]>;
   /** Commits if `work` resolves. If it rejects, nothing is changed and the same error comes back. */
   transaction<Result>(work: (transaction: Transaction) => Promise<Result>): Promise<Result>;
 
@@ -129,6 +137,8 @@ export interface Store {
   retire(worker: string): Promise<void>;
 
   cells(keys: readonly string[]): Promise<(Cell | undefined)[]>;
+  /** One page of the keys of all cells. `after` is the last key of the page before. */
+  cellKeys(after: string | undefined, limit: number): Promise<string[]>;
   /** Sets a cell if its version is still this one; 0 stands for no cell. */
   swap(key: string, version: number, value: string): Promise<boolean>;
 

@@ -1,4 +1,5 @@
 // What processes that share one SQLite file tell each other through a folder beside it: who is alive, and "look now".
+import { createHash } from "node:crypto";
 import { existsSync, type FSWatcher, mkdirSync, rmSync, watch, writeFileSync } from "node:fs";
 import { join } from "node:path";
 import Sqlite, { type Database } from "better-sqlite3";
@@ -71,6 +72,6 @@ export class Presence {
   }
 
   private lockOf(worker: string): string {
-    return join(this.folder, `${encodeURIComponent(worker)}.lock`);
+    return join(this.folder, `${createHash("sha256").update(worker).digest("hex").slice(0, 32)}.lock`);
   }
 }

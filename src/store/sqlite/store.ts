@@ -102,6 +102,10 @@ class SqliteStore implements Store {
     return ours(() => this.tables.sql(text).all()) as ReturnType<Store["count"]>;
   }
 
+  tags(ids: readonly string[]) {
+    return ours(() => this.inOneRead(() => ids.map((id) => this.tables.tags(id))));
+  }
+
   async transaction<Result>(work: (transaction: Transaction) => Promise<Result>): Promise<Result> {
     const written: string[] = [];
     const result = await this.transactions.run((transaction) =>
@@ -159,6 +163,10 @@ class SqliteStore implements Store {
 
   cells(keys: readonly string[]) {
     return ours(() => this.inOneRead(() => keys.map((key) => this.tables.cell(key))));
+  }
+
+  cellKeys(after: string | undefined, limit: number) {
+    return ours(() => this.tables.cellKeys(after, limit));
   }
 
   swap(key: string, version: number, value: string): Promise<boolean> {

@@ -27,7 +27,7 @@ export class Tables {
   }
 
   append(write: Write, now: number): boolean {
-    const { expect, entries, tags } = write;
+    const { expect, entries, tags, restored } = write;
     const first = "epoch" in expect ? expect.length : (expect.base?.length ?? 0);
     const serial = "epoch" in expect ? this.move(write, expect, now) : this.create(write, first, now);
     if (serial === undefined) return false;
@@ -35,6 +35,12 @@ export class Tables {
     const insert = this.sql("INSERT OR REPLACE INTO onceward_records (key, body, sum) VALUES (?, ?, ?)");
     let key = serial * positionsPerRun + first;
     for (const { body, sum } of entries) insert.run(key++, body, sum);
+    if (restored) {
+      const update = this.sql(
+        "UPDATE onceward_runs SET length = ?, sum = ?, created_at = ?, updated_at = ? WHERE serial = ?",
+      );
+      update.run(restored.length, restored.sum, restored.createdAt, restored.updatedAt, serial);
+    }
     if (tags) {
       if ("epoch" in expect) this.sql("DELETE FROM onceward_tags WHERE run = ?").run(serial);
       for (const tag of tags) this.sql("INSERT OR IGNORE INTO onceward_tags VALUES (?, ?)").run(tag, serial);
@@ -42,16 +48,18 @@ export class Tables {
     return true;
   }
 
-  private create({ id, expect, entries, row }: Write, first: number, now: number): number | undefined {
+  private create({ id, expect, entries, row, restored }: Write, first: number, now: number): number | undefined {
     if ("epoch" in expect) return undefined;
     const { workflow, parent, base } = expect;
-    if (base && !this.sql("SELECT 1 FROM onceward_runs WHERE id = ? AND status <> 'pruned'").get(base.id)) return;
+    const needsBase = base && row.status !== "pruned";
+    if (needsBase && !this.sql("SELECT 1 FROM onceward_runs WHERE id = ? AND status <> 'pruned'").get(base.id)) return;
+    const sum = entries.at(-1)?.sum ?? restored?.sum;
     const { changes, lastInsertRowid } = this.sql(
       `INSERT INTO onceward_runs (id, workflow, parent, base, base_length, length, sum, status, owner, epoch, due,
          recoveries, blocked, created_at, updated_at)
        VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?) ON CONFLICT (id) DO NOTHING`,
     ).run(
-      [id, workflow, parent, base?.id ?? null, base?.length ?? null, first + entries.length, entries.at(-1)?.sum],
+      [id, workflow, parent, base?.id ?? null, base?.length ?? null, first + entries.length, sum],
       [row.status, row.owner, row.epoch, row.due, row.recoveries, row.blocked, now, now],
     );
     return changes === 1 ? Number(lastInsertRowid) : undefined;
@@ -83,7 +91,7 @@ export class Tables {
     const zero = row.serial * positionsPerRun;
     const rows = this.sql("SELECT key, body, sum FROM onceward_records WHERE key >= ? AND key < ? ORDER BY key")
       .raw()
-      .all(zero + from, zero + to) as [number, string, string][];
+      .all(zero + from, zero + Math.min(to, positionsPerRun)) as [number, string, string][];
     return { head: toHead(row), entries: rows.map(([key, body, sum]) => ({ position: key - zero, body, sum })) };
   }
 
@@ -91,7 +99,7 @@ export class Tables {
     const serial = tag === undefined ? "serial" : "run";
     // One value lets SQLite walk an index in order, where a list would make it sort every match.
     if (status && status.length !== 1) {
-      const pages = status.map((one) =>
+      const pages = [...new Set(status)].map((one) =>
         this.list({ status: [one], workflow, parent, base, tag, oldestFirst, after, limit }),
       );
       const heads = pages.flat().sort((a, b) => (oldestFirst ? a.serial - b.serial : b.serial - a.serial));
@@ -114,6 +122,12 @@ export class Tables {
        ORDER BY ${serial} ${oldestFirst ? "ASC" : "DESC"} LIMIT ?`,
     ).all(...conditions.map(([, value]) => value), limit);
     return (rows as RunRow[]).map(toHead);
+  }
+
+  tags(id: string): string[] {
+    const text =
+      "SELECT tag FROM onceward_tags WHERE run = (SELECT serial FROM onceward_runs WHERE id = ?) ORDER BY tag";
+    return this.sql(text).pluck().all(id) as string[];
   }
 
   /** The other workers that own a run, with their leases. */
@@ -142,7 +156,7 @@ export class Tables {
     const own = this.sql(
       `UPDATE onceward_runs SET owner = ?, epoch = epoch + 1, due = NULL WHERE serial = ? RETURNING ${headColumns}`,
     );
-    return workflows
+    return [...new Set(workflows)]
       .flatMap((workflow) => due.all(workflow, now, limit) as { serial: number; due: number }[])
       .sort((a, b) => a.due - b.due)
       .slice(0, limit)
@@ -151,6 +165,13 @@ export class Tables {
 
   cell(key: string): Cell | undefined {
     return this.sql("SELECT value, version FROM onceward_cells WHERE key = ?").get(key) as Cell | undefined;
+  }
+
+  cellKeys(after: string | undefined, limit: number): string[] {
+    const text = `SELECT key FROM onceward_cells WHERE key ${after === undefined ? ">=" : ">"} ? ORDER BY key LIMIT ?`;
+    return this.sql(text)
+      .pluck()
+      .all(after ?? "", limit) as string[];
   }
 
   swap(key: string, version: number, value: string): boolean {

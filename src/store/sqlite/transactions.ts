@@ -1,6 +1,6 @@
 import type { Database } from "better-sqlite3";
-import { OncewardError } from "../../core/errors.js";
 import type { Transaction } from "../store.js";
+import { refuseTransactionControl, transactionOver } from "../user-sql.js";
 import { storeError, whenFree } from "./commits.js";
 import { Tables } from "./tables.js";
 
@@ -33,17 +33,14 @@ export class Transactions {
     const { db } = tables;
     let open = true;
     const check = () => {
-      if (open && db.inTransaction) return;
-      throw new OncewardError("invalid-argument", "This transaction is over. Await each query inside its function.");
+      if (!open || !db.inTransaction) throw transactionOver();
     };
     try {
       const result = await work({
         query: async <Row>(text: string, parameters: readonly unknown[] = []) => {
           check();
+          refuseTransactionControl(text);
           const statement = db.prepare(text);
-          if (!statement.reader && /^\s*(commit|end|begin|rollback\s*(transaction\s*)?;?\s*$)/i.test(text)) {
-            throw new OncewardError("invalid-argument", "Onceward ends this transaction. Throw to roll it back.");
-          }
           if (statement.reader) return statement.all(parameters) as Row[];
           statement.run(parameters);
           return [];
@@ -55,6 +52,10 @@ export class Transactions {
         append: async (write) => {
           check();
           return ours(() => tables.append(write, this.now()));
+        },
+        swap: async (key, version, value) => {
+          check();
+          return ours(() => tables.swap(key, version, value));
         },
       });
       await whenFree(() => db.exec("COMMIT")).catch((error) => {

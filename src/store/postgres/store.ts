@@ -1,0 +1,208 @@
+import { setTimeout as pause } from "node:timers/promises";
+import type { PoolClient } from "pg";
+import type { Cell, Claim, Filter, Head, Snapshot, Store, Transaction, Write } from "../store.js";
+import { parseAddress } from "./address.js";
+import { Batches, retryDelay } from "./batches.js";
+import { Database, loadDriver } from "./database.js";
+import { listQuery } from "./listing.js";
+import { Notifications } from "./notifications.js";
+import { prepare } from "./schema.js";
+import { OpenTransaction } from "./transactions.js";
+import { appendArguments, fromJson, fromText, type RunRow, textArray, toHead, toText } from "./wire.js";
+
+/** How long a frozen process may hold a lock: its lease within these bounds, or the upper one if it has none. */
+const patience = { leastMs: 1000, mostMs: 10_000 };
+const noEnd = 2 ** 31;
+
+export async function openPostgres(location: string, options: { readonly create?: boolean } = {}): Promise<Store> {
+  const address = parseAddress(location);
+  const db = new Database(await loadDriver(), address);
+  try {
+    await prepare(db, options.create !== false);
+  } catch (error) {
+    await db.close();
+    throw error;
+  }
+  return new PostgresStore(db);
+}
+
+class PostgresStore implements Store {
+  private readonly batches = new Batches((writes) => this.send(writes));
+  private readonly notifications: Notifications;
+  /** Everything but appends that is under way. `pg` would leave it waiting for ever on a pool that has ended. */
+  private readonly underWay = new Set<Promise<unknown>>();
+  private patienceMs = patience.mostMs;
+  private closed?: Promise<void>;
+
+  constructor(private readonly db: Database) {
+    this.notifications = new Notifications(db);
+  }
+
+  now(): number {
+    return this.db.clock.now();
+  }
+
+  async append(write: Write): Promise<boolean> {
+    const landed = await this.batches.add(write);
+    if (landed && write.notify) this.notifications.announce(write.id);
+    return landed;
+  }
+
+  read(id: string, from: number, to = noEnd): Promise<Snapshot | undefined> {
+    return this.track(this.snapshot(id, from, to));
+  }
+
+  async list(filter: Filter): Promise<Head[]> {
+    if (filter.status?.length === 0) return [];
+    const { expression, values } = listQuery(this.db.schema, filter);
+    return fromJson<RunRow[]>(await this.track(this.db.value(expression, values))).map(toHead);
+  }
+
+  count(): ReturnType<Store["count"]> {
+    return this.objects(`SELECT workflow, status, count(*) AS runs FROM ${this.db.schema}.runs GROUP BY 1, 2`);
+  }
+
+  async tags(ids: readonly string[]): Promise<string[][]> {
+    const { schema } = this.db;
+    const found = await this.objects<{ tags: string[] }>(
+      `SELECT ARRAY(SELECT tag FROM ${schema}.tags WHERE run = (SELECT serial FROM ${schema}.runs WHERE id = wanted)
+         ORDER BY tag) AS tags
+       FROM unnest($1::text[]) WITH ORDINALITY AS ids (wanted, place) ORDER BY place`,
+      textArray(ids),
+    );
+    return found.map(({ tags }) => tags);
+  }
+
+  async transaction<Result>(work: (transaction: Transaction) => Promise<Result>): Promise<Result> {
+    const written: string[] = [];
+    const committed = OpenTransaction.run(this.db, this.patienceMs, (open) =>
+      work({
+        query: (text, parameters) => open.query(text, parameters),
+        read: (id, from) =>
+          open.ours(async (client) => {
+            await this.lock(client, id);
+            return this.snapshot(id, from, noEnd, client);
+          }),
+        append: (write) =>
+          open.ours(async (client) => {
+            const landed = await this.appendWithin(client, write);
+            if (landed && write.notify) written.push(write.id);
+            return landed;
+          }),
+        swap: (key, version, value) => open.ours((client) => this.swapCell(key, version, value, client)),
+      }),
+    );
+    const result = await this.track(committed);
+    for (const id of written) this.notifications.announce(id);
+    return result;
+  }
+
+  async renew(worker: string, leaseMs: number): Promise<void> {
+    const wholeMs = Math.ceil(leaseMs);
+    this.patienceMs = Math.min(Math.max(wholeMs, patience.leastMs), patience.mostMs);
+    await this.track(this.db.call("renew", [toText(worker), wholeMs]));
+  }
+
+  async claim(worker: string, workflows: readonly string[], limit: number): Promise<Claim> {
+    const values = [toText(worker), textArray(workflows), Math.min(limit, noEnd - 1), this.notifications.channel];
+    const reply = await this.track(this.db.call("claim", values));
+    const { heads, nextDue } = fromJson<{ heads: RunRow[]; nextDue: number | null }>(reply);
+    return { heads: heads.map(toHead), nextDue };
+  }
+
+  owned(worker: string): ReturnType<Store["owned"]> {
+    return this.objects(`SELECT id, epoch, length FROM ${this.db.schema}.runs WHERE owner = $1`, toText(worker));
+  }
+
+  async retire(worker: string): Promise<void> {
+    const { schema } = this.db;
+    await this.track(this.db.rows(`DELETE FROM ${schema}.workers WHERE id = $1`, [toText(worker)]));
+  }
+
+  async cells(keys: readonly string[]): Promise<(Cell | undefined)[]> {
+    const text = `SELECT key, value, version FROM ${this.db.schema}.cells WHERE key = ANY ($1::text[])`;
+    const found = await this.objects<Cell & { key: string }>(text, textArray(keys));
+    const byKey = new Map(found.map(({ key, ...cell }) => [key, cell]));
+    return keys.map((key) => byKey.get(key));
+  }
+
+  async cellKeys(after: string | undefined, limit: number): Promise<string[]> {
+    const text = `SELECT key FROM ${this.db.schema}.cells WHERE $1::text IS NULL OR key > $1 ORDER BY key LIMIT $2`;
+    const found = await this.objects<{ key: string }>(text, after === undefined ? null : toText(after), limit);
+    return found.map(({ key }) => key);
+  }
+
+  swap(key: string, version: number, value: string): Promise<boolean> {
+    return this.track(this.swapCell(key, version, value));
+  }
+
+  prune(id: string, expect: { length: number; epoch: number }): Promise<boolean> {
+    return this.track(whenUnlocked(() => this.db.call("prune", [toText(id), expect.length, expect.epoch])));
+  }
+
+  watch(listener: (id?: string) => void): () => void {
+    return this.notifications.watch(listener);
+  }
+
+  close(): Promise<void> {
+    this.closed ??= (async () => {
+      await Promise.allSettled([this.batches.drained(), ...this.underWay]);
+      this.notifications.close();
+      await this.db.close();
+    })();
+    return this.closed;
+  }
+
+  private send(writes: readonly Write[], client?: PoolClient): Promise<string> {
+    const { channel, sender } = this.notifications;
+    return this.db.call("append", [...appendArguments(writes), channel, sender], client);
+  }
+
+  private appendWithin(client: PoolClient, write: Write): Promise<boolean> {
+    const locked = "epoch" in write.expect ? write.id : (write.expect.base?.id ?? write.id);
+    return whenUnlocked(async () => {
+      const outcome = await this.send([write], client);
+      // This transaction may hold locks of its own, so it waits where the server can see a deadlock.
+      if (outcome === "b") await this.lock(client, locked);
+      return outcome;
+    });
+  }
+
+  private async lock(client: PoolClient, id: string): Promise<void> {
+    await this.db.rows(`SELECT FROM ${this.db.schema}.runs WHERE id = $1 FOR NO KEY UPDATE`, [toText(id)], client);
+  }
+
+  private async snapshot(id: string, from: number, to: number, client?: PoolClient): Promise<Snapshot | undefined> {
+    const source = `FROM ${this.db.schema}.read($1, $2, $3)`;
+    const rows = await this.db.select("*", source, [toText(id), from, Math.min(to, noEnd)], client);
+    const head = rows.shift()?.[1];
+    if (!head) return undefined;
+    const entries = (rows as [string, string, string][]).map(([position, body, sum]) => ({
+      position: Number(position),
+      body: fromText(body),
+      sum: fromText(sum),
+    }));
+    return { head: toHead(fromJson(head)), entries };
+  }
+
+  private async swapCell(key: string, version: number, value: string, client?: PoolClient): Promise<boolean> {
+    return (await this.db.call("swap", [toText(key), version, toText(value)], client)) === "t";
+  }
+
+  private async objects<Row>(query: string, ...values: unknown[]): Promise<Row[]> {
+    return fromJson(await this.track(this.db.value(`(SELECT coalesce(json_agg(r), '[]') FROM (${query}) r)`, values)));
+  }
+
+  private track<Result>(work: Promise<Result>): Promise<Result> {
+    this.underWay.add(work);
+    return work.finally(() => this.underWay.delete(work));
+  }
+}
+
+async function whenUnlocked(attempt: () => Promise<string>): Promise<boolean> {
+  for (let tries = 0; ; tries++) {
+    const outcome = await attempt();
+    if (outcome !== "b") return outcome === "y";
+    await pause(retryDelay(tries));
+  }
+}

@@ -1,0 +1,88 @@
+// How the store's values travel to PostgreSQL and back.
+import type { Head, Write } from "../store.js";
+
+// PostgreSQL's text holds neither NUL nor half a surrogate pair. Each becomes U+0001 and four hex digits.
+// biome-ignore lint/suspicious/noControlCharactersInRegex: these are the characters to escape
+const unstorable = /[\x00\x01\ud800-\udfff]/gu;
+// biome-ignore lint/suspicious/noControlCharactersInRegex: this is the escape
+const escaped = /\x01([0-9a-f]{4})/g;
+
+export function toText(text: string): string {
+  return text.replace(unstorable, (character) => `\x01${character.charCodeAt(0).toString(16).padStart(4, "0")}`);
+}
+
+export function fromText(text: string): string {
+  if (!text.includes("\x01")) return text;
+  return text.replace(escaped, (_, hex) => String.fromCharCode(Number.parseInt(hex, 16)));
+}
+
+export function fromJson<Value>(json: string): Value {
+  if (!json.includes("\\u0001")) return JSON.parse(json);
+  return JSON.parse(json, (_, value) => (typeof value === "string" ? fromText(value) : value));
+}
+
+const textType = 25;
+
+/** A `text[]` in PostgreSQL's binary form, which neither side has to quote or parse. */
+export function textArray(values: readonly string[]): Buffer {
+  const texts = values.map(toText);
+  const buffer = Buffer.allocUnsafe(texts.reduce((bytes, text) => bytes + 4 + Buffer.byteLength(text), 20));
+  let at = 0;
+  // One dimension, no nulls, the element type, the length and the first index.
+  for (const word of [1, 0, textType, texts.length, 1]) at = buffer.writeInt32BE(word, at);
+  for (const text of texts) {
+    const bytes = buffer.write(text, at + 4);
+    at = buffer.writeInt32BE(bytes, at) + bytes;
+  }
+  return buffer;
+}
+
+export interface RunRow extends Omit<Head, "base" | "createdAt" | "updatedAt"> {
+  base: string | null;
+  base_length: number;
+  created_at: number;
+  updated_at: number;
+}
+
+export function toHead({ base, base_length, created_at, updated_at, ...rest }: RunRow): Head {
+  const shared = base === null ? null : { id: base, length: base_length };
+  return { ...rest, base: shared, createdAt: created_at, updatedAt: updated_at };
+}
+
+const optional = (text: string | null | undefined) => (typeof text === "string" ? toText(text) : undefined);
+
+/** The first three arguments of the SQL function `append`. */
+export function appendArguments(writes: readonly Write[]): [string, Buffer, Buffer] {
+  const entries = writes.flatMap((write) => write.entries);
+  return [
+    JSON.stringify(writes.map(describe)),
+    textArray(entries.map((entry) => entry.body)),
+    textArray(entries.map((entry) => entry.sum)),
+  ];
+}
+
+function describe({ id, expect, entries, row, tags, notify, restored }: Write) {
+  const origin = "epoch" in expect ? undefined : expect;
+  const start = "epoch" in expect ? expect.length : (expect.base?.length ?? 0);
+  return {
+    id: toText(id),
+    seen_epoch: "epoch" in expect ? expect.epoch : undefined,
+    workflow: optional(origin?.workflow),
+    parent: optional(origin?.parent),
+    base: optional(origin?.base?.id),
+    start,
+    entries: entries.length,
+    length: restored?.length ?? start + entries.length,
+    sum: optional(restored?.sum ?? entries.at(-1)?.sum),
+    status: row.status,
+    owner: optional(row.owner),
+    epoch: row.epoch,
+    due: row.due === null ? undefined : Math.ceil(row.due),
+    recoveries: row.recoveries,
+    blocked: optional(row.blocked),
+    created_at: restored?.createdAt,
+    updated_at: restored?.updatedAt,
+    tags: tags?.map(toText),
+    notify: notify || undefined,
+  };
+}
