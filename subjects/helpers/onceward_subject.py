@@ -120,7 +120,7 @@ class _Wire:
             else:
                 self._waiting.pop(message["id"]).set_result(message.get("result"))
 
-    def call(self, name: str, **args: Any) -> Any:
+    def call(self, name: str, /, **args: Any) -> Any:
         reply: Future[Any] = Future()
         call_id = next(self._ids)
         self._waiting[call_id] = reply

@@ -1,5 +1,50 @@
-import type { Command } from "commander";
+import { type Command, InvalidArgumentError } from "commander";
+
+function positive(most: number, whole: boolean) {
+  return (text: string): number => {
+    const value = Number(text);
+    if (value > 0 && value <= most && (!whole || Number.isInteger(value))) return value;
+    throw new InvalidArgumentError(`Give a ${whole ? "whole " : ""}number above 0 and at most ${most}.`);
+  };
+}
+
+const examples = `
+Examples:
+  onceward check                              Onceward beside LangGraph.js
+  onceward check --list                       every subject and scenario
+  onceward check mastra@latest --scenario race fork
+  onceward check --command "node my-subject.mjs" --html report.html
+
+Exit codes: 0 no violation, 1 a violation, 2 a wrong call or a cell with no verdict.`;
 
 export function addCheckCommand(program: Command): void {
-  program.command("check");
+  program
+    .command("check")
+    .summary("kill, race, fork and corrupt real frameworks, and see who charges twice")
+    .description(
+      "Runs a refund workflow on real frameworks, kills, races, forks and corrupts it, and counts the charges.",
+    )
+    .argument("[subjects...]", "NAME, NAME@VERSION, NAME@latest, or a folder with a subject.json")
+    .option("--scenario <names...>", "run only these scenarios")
+    .option("--command <command>", "check a program of your own that speaks the subject protocol")
+    .option("--all", "check every subject that ships with Onceward")
+    .option("--list", "list the subjects and scenarios")
+    .option("--sweep", "run the race sweep (racers by jitter) in place of the scenarios")
+    .option("--repeats <count>", "trials in each cell of the sweep", positive(100, true), 10)
+    .option("--json", "print the report as JSON")
+    .option("--html <file>", "write a self-contained report, with timelines")
+    .option("--junit <file>", "write a JUnit XML report")
+    .option("--markdown <file>", "write a Markdown report")
+    .option("--save <file>", "write the histories, for --judge")
+    .option("--judge <files...>", "judge saved histories again, and run nothing")
+    .option("--baseline <file>", "fail only if a verdict is worse than in this report from --json")
+    .option("--exit-zero", "do not fail on a violation")
+    .option("--timeout <seconds>", "how long one call to a subject may take (default: 60)", positive(86_400, false))
+    .option("--postgres-url <url>", "create throwaway databases on this server, and start none")
+    .option("--temporal-url <address>", "use this Temporal server, and start none")
+    .addHelpText("after", examples)
+    .action(async (subjects, options) => {
+      const { check } = await import("../../check/command.js");
+      process.exitCode = await check(subjects, options);
+    });
 }
