@@ -31,7 +31,7 @@ export async function freePort(): Promise<number> {
 
 export interface Daemon {
   /** Sends the signal, and waits for the end. */
-  stop(signal: "INT" | "QUIT" | "TERM"): Promise<void>;
+  stop(signal: "INT" | "QUIT" | "KILL"): Promise<void>;
 }
 
 // The shell passes on the signal that it reads. If this process dies, it reads nothing, and ends the server too.

@@ -1,0 +1,69 @@
+import { pipeline } from "node:stream/promises";
+import { type Command, Option } from "commander";
+import { OncewardError } from "../../core/errors.js";
+import type { ExportSummary } from "../../transfer/index.js";
+
+interface Flags {
+  store: string;
+  json?: boolean;
+  out?: string;
+  keepCells?: boolean;
+}
+
+const storeOption = () =>
+  new Option("--store <store>", "a SQLite file or a postgres:// URL").env("ONCEWARD_STORE").default("onceward.db");
+
+const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? "" : "s"}`;
+
+const contents = ({ runs, records, cells }: { runs: number; records: number; cells: number }) =>
+  `${counted(runs, "run")}, ${counted(records, "record")} and ${counted(cells, "cell")}`;
+
+export function addTransferCommands(program: Command): void {
+  program
+    .command("export")
+    .description("write a store's runs as JSON lines, to move them to another store")
+    .argument("[ids...]", "only these runs, with their parents, children and forks")
+    .addOption(storeOption())
+    .option("-o, --out <file>", "write to this new file, not to standard output")
+    .option("--json", "print the summary as JSON")
+    .action(exportCommand);
+  program
+    .command("import")
+    .description("add the runs of an export to a store, all or none")
+    .argument("[file]", "the export; by default, standard input")
+    .addOption(storeOption())
+    .option("--keep-cells", "where the store has another value for a cell, keep it")
+    .option("--json", "print the summary as JSON")
+    .action(importCommand);
+}
+
+async function exportCommand(ids: string[], { store, out, json }: Flags): Promise<void> {
+  if (out === undefined && process.stdout.isTTY) {
+    throw new OncewardError("invalid-argument", "An export is not for a terminal. Pass --out FILE, or pipe it.");
+  }
+  const { exportRuns } = await import("../../transfer/index.js");
+  const { writeNewFile } = await import("../../transfer/file.js");
+  let summary!: ExportSummary;
+  async function* lines() {
+    summary = yield* exportRuns(store, { ids: ids.length > 0 ? ids : undefined });
+  }
+  if (out === undefined) await pipeline(lines(), process.stdout, { end: false });
+  else await writeNewFile(out, lines());
+  const print = out === undefined ? console.error : console.log;
+  print(json ? JSON.stringify(summary) : `Exported ${contents(summary)}.`);
+  if (summary.owned > 0 && !json) {
+    console.error(`A worker held ${counted(summary.owned, "run")}. Make sure that it has stopped before you import.`);
+  }
+}
+
+async function importCommand(file: string | undefined, { store, keepCells, json }: Flags): Promise<void> {
+  const piped = file === undefined || file === "-";
+  if (piped && process.stdin.isTTY) {
+    throw new OncewardError("invalid-argument", "Name the file to import, or pipe an export in.");
+  }
+  const { importRuns } = await import("../../transfer/index.js");
+  const { readFileChunks } = await import("../../transfer/file.js");
+  const summary = await importRuns(store, piped ? process.stdin : readFileChunks(file), { keepCells });
+  const present = summary.present > 0 ? ` The store already had ${counted(summary.present, "run")}.` : "";
+  console.log(json ? JSON.stringify(summary) : `Imported ${contents(summary)}.${present}`);
+}
