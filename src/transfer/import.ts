@@ -1,4 +1,4 @@
-import { OncewardError, quote } from "../core/errors.js";
+import { hasCode, OncewardError, quote } from "../core/errors.js";
 import { openStore } from "../store/open.js";
 import type { Entry, Store, Transaction } from "../store/store.js";
 import { type Item, type RunItem, readArchive } from "./archive.js";
@@ -40,6 +40,10 @@ export async function importRuns(
       for (let next = first; !next.done; next = await items.next()) await importer.take(next.value);
       return importer.finish();
     });
+  } catch (error) {
+    // Damage can look like a conflict, and only the rest of the export can tell.
+    if (hasCode(error, "run-conflict", "cell-conflict")) while (!(await items.next()).done);
+    throw error;
   } finally {
     await items.return(undefined);
     if (store !== into) await store?.close();
@@ -131,7 +135,7 @@ class Importer {
       return;
     }
     const [existing] = await this.store.cells([key]);
-    if (existing && existing.value !== value && !this.options.keepCells) {
+    if (existing?.value !== value && !this.options.keepCells) {
       throw new OncewardError(
         "cell-conflict",
         `The store has another value for the cell ${quote(key)}. Nothing was imported. ` +
