@@ -39,7 +39,7 @@ export class Database {
     readonly address: Address,
   ) {
     this.schema = `"${address.schema}"`;
-    this.statements = this.pool({ max: connections, query_timeout: replyMs });
+    this.statements = this.pool({ min: 1, max: connections, query_timeout: replyMs });
     this.transactions = this.pool({ max: address.transactions });
   }
 
@@ -105,7 +105,10 @@ export class Database {
         this.on("error", () => {});
       }
     }
-    return new Pool({ max: config.max, Client: Connection, allowExitOnIdle: true }).on("error", () => {});
+    return new Pool({ min: config.min, max: config.max, Client: Connection, allowExitOnIdle: true }).on(
+      "error",
+      () => {},
+    );
   }
 }
 

@@ -102,6 +102,28 @@ BEGIN
   RETURN outcomes;
 END $$;
 
+-- What append does for a step that travels alone: one entry, no tags and no notification. It has less to take apart.
+CREATE FUNCTION ${s}.append_one(wanted text, seen_length integer, seen_epoch bigint, new_body text, new_sum text,
+  new_status text, new_owner text, new_epoch bigint, new_due bigint, new_recoveries integer, new_blocked text)
+RETURNS text ${planned} AS $$
+DECLARE
+  target bigint;
+  waits boolean := ${s}.durable();
+BEGIN
+  UPDATE ${s}.runs SET length = seen_length + 1, sum = new_sum, status = new_status, owner = new_owner,
+    epoch = new_epoch, due = new_due, recoveries = new_recoveries, blocked = new_blocked, updated_at = ${s}.clock()
+  WHERE id = (SELECT id FROM ${s}.runs WHERE id = wanted FOR NO KEY UPDATE SKIP LOCKED)
+    AND length = seen_length AND epoch = seen_epoch
+  RETURNING serial INTO target;
+  IF NOT FOUND THEN
+    PERFORM FROM ${s}.runs WHERE id = wanted AND length = seen_length AND epoch = seen_epoch;
+    RETURN CASE WHEN FOUND THEN 'b' ELSE 'n' END;
+  END IF;
+  INSERT INTO ${s}.records (run, position, body, sum) VALUES (target, seen_length, new_body, new_sum)
+  ON CONFLICT (run, position) DO UPDATE SET body = excluded.body, sum = excluded.sum;
+  RETURN 'y';
+END $$;
+
 -- The head as JSON, then the entries. Being STABLE, it sees one instant.
 CREATE FUNCTION ${s}.read(wanted text, since bigint, before bigint)
 RETURNS TABLE (place integer, content text, checksum text) STABLE ${planned} AS $$

@@ -8,7 +8,16 @@ import { listQuery } from "./listing.js";
 import { Notifications } from "./notifications.js";
 import { prepare } from "./schema.js";
 import { OpenTransaction } from "./transactions.js";
-import { appendArguments, fromJson, fromText, type RunRow, textArray, toHead, toText } from "./wire.js";
+import {
+  appendArguments,
+  appendOneArguments,
+  fromJson,
+  fromText,
+  type RunRow,
+  textArray,
+  toHead,
+  toText,
+} from "./wire.js";
 
 /** How long a frozen process may hold a lock: its lease within these bounds, or the upper one if it has none. */
 const patience = { leastMs: 1000, mostMs: 10_000 };
@@ -154,6 +163,8 @@ class PostgresStore implements Store {
   }
 
   private send(writes: readonly Write[], client?: PoolClient): Promise<string> {
+    const one = appendOneArguments(writes);
+    if (one) return this.db.call("append_one", one, client);
     const { channel, sender } = this.notifications;
     return this.db.call("append", [...appendArguments(writes), channel, sender], client);
   }

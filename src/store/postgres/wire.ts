@@ -1,5 +1,5 @@
 // How the store's values travel to PostgreSQL and back.
-import type { Head, Write } from "../store.js";
+import type { Entry, Head, Write } from "../store.js";
 
 // PostgreSQL's text holds neither NUL nor half a surrogate pair. Each becomes U+0001 and four hex digits.
 // biome-ignore lint/suspicious/noControlCharactersInRegex: these are the characters to escape
@@ -51,6 +51,17 @@ export function toHead({ base, base_length, created_at, updated_at, ...rest }: R
 
 const optional = (text: string | null | undefined) => (typeof text === "string" ? toText(text) : undefined);
 
+const whole = (time: number | null) => (time === null ? undefined : Math.ceil(time));
+
+/** The arguments of the SQL function `append_one`, if it can do these writes. */
+export function appendOneArguments(writes: readonly Write[]): unknown[] | undefined {
+  const { id, expect, entries, row, tags, notify, restored } = writes[0] as Write;
+  if (writes.length !== 1 || entries.length !== 1 || !("epoch" in expect) || tags || notify || restored) return;
+  const { body, sum } = entries[0] as Entry;
+  const newRow = [row.status, optional(row.owner), row.epoch, whole(row.due), row.recoveries, optional(row.blocked)];
+  return [toText(id), expect.length, expect.epoch, toText(body), toText(sum), ...newRow];
+}
+
 /** The first three arguments of the SQL function `append`. */
 export function appendArguments(writes: readonly Write[]): [string, Buffer, Buffer] {
   const entries = writes.flatMap((write) => write.entries);
@@ -77,7 +88,7 @@ function describe({ id, expect, entries, row, tags, notify, restored }: Write) {
     status: row.status,
     owner: optional(row.owner),
     epoch: row.epoch,
-    due: row.due === null ? undefined : Math.ceil(row.due),
+    due: whole(row.due),
     recoveries: row.recoveries,
     blocked: optional(row.blocked),
     created_at: restored?.createdAt,

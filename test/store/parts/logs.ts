@@ -41,15 +41,15 @@ export function logTests({ fresh, open, location, tamper, commits }: Subject): v
     expect(await store.read("b", 0)).toBeUndefined();
   });
 
-  test("a write replaces the row and extends the log", async () => {
+  test.each([1, 2])("a write of %i entries replaces the row and extends the log", async (count) => {
     const store = await fresh();
     await store.append(creation("a", { owner: "w", due: 5, blocked: "why", recoveries: 1 }));
     const first = await headOf(store, "a");
     await expect.poll(() => store.now(), patiently).toBeGreaterThan(Number(first?.updatedAt) + 1);
-    expect(await store.append(move("a", 1, 0, { bodies: ["x", "y"], status: "done", epoch: 1 }))).toBe(true);
+    const row = { status: "done", epoch: 1, owner: null, due: 9, blocked: "new", recoveries: 2 } as const;
+    expect(await store.append(move("a", 1, 0, { bodies: ["x", "y"].slice(-count), ...row }))).toBe(true);
     const second = await headOf(store, "a");
-    const row = { status: "done", epoch: 1, owner: null, due: null, blocked: null, recoveries: 0 };
-    expect(second).toEqual({ ...first, ...row, length: 3, sum: "sum of y", updatedAt: second?.updatedAt });
+    expect(second).toEqual({ ...first, ...row, length: 1 + count, sum: "sum of y", updatedAt: second?.updatedAt });
     expect(second?.updatedAt).toBeGreaterThan(Number(first?.updatedAt));
   });
 
@@ -64,6 +64,8 @@ export function logTests({ fresh, open, location, tamper, commits }: Subject): v
     ["a shorter log", move("a", 0, 0, { tags: ["new"] })],
     ["a longer log", move("a", 2, 0, { tags: ["new"] })],
     ["another epoch", move("a", 1, 1, { tags: ["new"] })],
+    ["a longer log, with no tags,", move("a", 2, 0)],
+    ["another epoch, with no tags,", move("a", 1, 1)],
     ["a missing run", move("b", 1, 0)],
     ["a free id", creation("a", { bodies: ["x", "y"], tags: ["new"] })],
     ["a missing base", creation("b", { base: { id: "gone", length: 1 } })],
