@@ -1,7 +1,7 @@
 // Consume-once (CO), answer receipt (AR), fork determinism (FD) and fork intent (FI) are decided here.
 import { append, type CommandOf, type Decision, type Moment, refuse } from "./commands.js";
 import { opOf } from "./ids.js";
-import { findMisfit, withPins } from "./isolation.js";
+import { objectionTo } from "./isolation.js";
 import { type Op, openOps, type RunState } from "./state.js";
 
 export function askOf(state: RunState, ask: string): Op | undefined {
@@ -40,8 +40,8 @@ export function fork(prefix: RunState, command: CommandOf<"fork">, { now }: Mome
   if (op?.phase !== "open" || prefix.end) return refuse("unknown-ask");
   // Both runs would go on to settle the same effect.
   if (unsettledWork(prefix).length > 0) return refuse("unsettled");
-  const misfit = pins && prefix.isolation.compatibility ? findMisfit(withPins(prefix.pins, pins)) : undefined;
-  if (misfit) return refuse("blocked", misfit);
+  const objection = pins && objectionTo(prefix, pins);
+  if (objection) return refuse("blocked", objection);
   return append(
     { type: "fork", at: now, id, nonce, from: prefix.id, ask, digest, pins },
     { type: "answer", at: now, op: op.id, value, digest },

@@ -78,7 +78,7 @@ export type Refusal =
   | "limit-exceeded";
 
 export type Decision =
-  | { readonly records: readonly LogRecord[]; readonly refused?: undefined }
+  | { readonly records: readonly LogRecord[]; readonly refused?: undefined; readonly reason?: undefined }
   | { readonly refused: Refusal; readonly reason?: Reason; readonly records?: undefined };
 
 export const append = (...records: LogRecord[]): Decision => ({ records });

@@ -24,7 +24,7 @@ export function askId(op: string, round: number): string {
 
 /** Each attempt in doubt has its own id, so that a resent "it did not happen" cannot clear a later attempt. */
 export function doubtId(op: string, intentPosition: number): string {
-  return `${op}~${intentPosition}`;
+  return `${op}~d${intentPosition}`;
 }
 
 /** The operation behind an ask id or a doubt id. */

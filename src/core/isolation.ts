@@ -60,6 +60,15 @@ export function revokedReason(pin: Pin, why: string): Reason {
   };
 }
 
+/** Why an operator cannot move the run to these versions, if there is a reason. */
+export function objectionTo(state: RunState, pins: readonly Pin[]): Reason | undefined {
+  for (const pin of pins) {
+    const why = state.revoked.get(pinKey(pin));
+    if (why !== undefined) return revokedReason(pin, why);
+  }
+  return state.isolation.compatibility ? findMisfit(withPins(state.pins, pins)) : undefined;
+}
+
 export function findObstacle(state: RunState): Reason | undefined {
   if (state.revoked.size > 0) {
     for (const pin of state.pins.values()) {

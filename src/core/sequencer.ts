@@ -11,7 +11,7 @@ import {
   refuse,
 } from "./commands.js";
 import { undoId } from "./ids.js";
-import { findMisfit, heldPin, pinKey, pinsToInherit, revokedReason, withPins } from "./isolation.js";
+import { findMisfit, heldPin, objectionTo, pinKey, pinsToInherit, withPins } from "./isolation.js";
 import { admit, declareDoubt, doubtOrphans, isInFlight, isUndo, nextToUndo, resolve } from "./ledger.js";
 import { limits } from "./limits.js";
 import type { LogRecord } from "./records.js";
@@ -39,8 +39,10 @@ export function confinedTo(command: Command): string | undefined {
     case "sleep":
     case "spawn":
     case "doubt":
-    case "admit":
       return command.op;
+    case "admit":
+      // Which undo is next depends on the other effects.
+      return isUndo(command.op) ? undefined : command.op;
     default:
       return undefined;
   }
@@ -216,12 +218,8 @@ function rebind(state: RunState, { pins, reason, by }: CommandOf<"rebind">, at: 
   if (state.end) return refuse("ended");
   const changes = pins.some(({ name, version }) => state.skews.has(name) || state.pins.get(name)?.version !== version);
   if (!changes) return refuse("duplicate");
-  for (const pin of pins) {
-    const why = state.revoked.get(pinKey(pin));
-    if (why !== undefined) return refuse("blocked", revokedReason(pin, why));
-  }
-  const misfit = state.isolation.compatibility ? findMisfit(withPins(state.pins, pins)) : undefined;
-  return misfit ? refuse("blocked", misfit) : append({ type: "rebind", at, pins, reason, by });
+  const objection = objectionTo(state, pins);
+  return objection ? refuse("blocked", objection) : append({ type: "rebind", at, pins, reason, by });
 }
 
 /** A retry must not forget anything that fired after the failure, nor build on effects that were undone. */

@@ -1,0 +1,23 @@
+import type { Environment } from "../environment.js";
+import type { Starter } from "../worker/starter.js";
+import type { Resource } from "../workflow/resource.js";
+import type { Workflow } from "../workflow/workflow.js";
+import type { Changes } from "./changes.js";
+
+/** What the engine's methods work with. A client alone has no workflows. */
+export interface Client extends Environment {
+  readonly workflows: ReadonlyMap<string, Workflow>;
+  readonly resources: ReadonlyMap<string, Resource>;
+  readonly start: Starter["start"];
+  readonly changes: Changes;
+}
+
+export interface Receipt {
+  /** `duplicate`: the same value was accepted before. `conflict`: another value won, or it is too late. */
+  readonly outcome: "accepted" | "duplicate" | "conflict";
+}
+
+export interface ByOptions {
+  /** Who did this, for the record. */
+  readonly by?: string;
+}

@@ -1,0 +1,168 @@
+// Answers, signals and resolutions: values that the world sends to a run.
+import { acceptsAnswer, askOf } from "../../core/asks.js";
+import type { Decision } from "../../core/commands.js";
+import { OncewardError, quote } from "../../core/errors.js";
+import { waitFor } from "../../core/fold.js";
+import { opOf } from "../../core/ids.js";
+import type { JsonSchema, Value } from "../../core/records.js";
+import type { Op, RunState } from "../../core/state.js";
+import { checkId, checkName, invalidArgument, pastLimit } from "../arguments.js";
+import { loadOrBlock } from "../blocking.js";
+import { handlePrefix, loadLatest, loadSuccessor } from "../family.js";
+import { type RunLog, readHead } from "../log/run-log.js";
+import { submit } from "../log/submit.js";
+import { resolutionDigest } from "../operations/effect.js";
+import { rehearse } from "../replay/rehearsal.js";
+import { encodeChecked, isOnlyInCode, type Subject, validateByJsonSchema } from "../values/schemas.js";
+import type { Finding } from "../workflow/context.js";
+import type { ByOptions, Client, Receipt } from "./client.js";
+import { viewOfLog } from "./views.js";
+
+export function checkBy({ by }: ByOptions): string | undefined {
+  return by === undefined ? undefined : checkName("by", by);
+}
+
+export async function answer(
+  client: Client,
+  id: string,
+  askId: string,
+  given: unknown,
+  options: ByOptions,
+): Promise<Receipt> {
+  const by = checkBy(options);
+  const { log, handle, cutOff } = await locate(client, id, askId, "ask");
+  const op = askOf(log.state, handle);
+  const open = op && !cutOff && acceptsAnswer(log.state, op, client.store.now());
+  const subject = { what: `The answer to ${quote(askId)}`, code: "invalid-answer" };
+  const value = await encodeFor(client, log.state, open ? op : undefined, given, subject);
+  if (cutOff && op?.phase === "open") return { outcome: "conflict" };
+  const decision = await submit(client, log, {
+    type: "answer",
+    ask: handle,
+    value,
+    digest: client.codec.digest(given),
+    by,
+  });
+  if (decision.refused === "unknown-ask") throw await unknown(client, id, askId, "ask");
+  return receipt(decision);
+}
+
+export async function resolve(
+  client: Client,
+  id: string,
+  doubtId: string,
+  finding: Finding & ByOptions,
+): Promise<Receipt> {
+  if (typeof finding?.happened !== "boolean") throw invalidArgument("happened", "true or false", finding?.happened);
+  const { happened, result } = finding;
+  const { log, handle } = await locate(client, id, doubtId, "doubt");
+  const op = log.state.ops.get(opOf(handle));
+  const open = op?.handle === handle && op.phase !== "settled" ? op : undefined;
+  if (!happened && open?.doubt?.cause === "invalid-result") {
+    const message = `Effect ${quote(open.id)} did happen: only its result was bad. Resolve it as happened, with a valid result.`;
+    throw new OncewardError("invalid-argument", message, { doubt: doubtId });
+  }
+  const subject = { what: `The result for ${quote(doubtId)}`, code: "invalid-result" };
+  const value = happened ? await encodeFor(client, log.state, open, result, subject) : undefined;
+  const digest = resolutionDigest(client.codec, happened, result);
+  const decision = await submit(client, log, {
+    type: "resolve",
+    doubt: handle,
+    happened,
+    value,
+    digest,
+    by: checkBy(finding),
+  });
+  if (decision.refused === "unknown-doubt") throw await unknown(client, id, doubtId, "doubt");
+  return receipt(decision);
+}
+
+export async function signal(
+  client: Client,
+  id: string,
+  name: string,
+  given: unknown,
+  options: { key?: string },
+): Promise<Receipt> {
+  checkName("A signal's name", name);
+  const key = options.key === undefined ? undefined : checkId("A signal's key", options.key);
+  const subject = { what: `The signal ${quote(name)}`, code: "invalid-signal" };
+  for (let log = await loadOrBlock(client, id); ; ) {
+    const wait = log.state.end ? undefined : waitFor(log.state, name, client.store.now());
+    const value = await encodeFor(client, log.state, wait, given, subject);
+    const decision = await submit(client, log, { type: "signal", name, key, value });
+    if (decision.refused === "limit-exceeded")
+      throw pastLimit(`Run ${quote(log.id)}`, "recordsPerRun", "It takes no more signals.");
+    const next = decision.refused === "ended" && (await loadSuccessor(client, log));
+    if (!next) return receipt(decision);
+    log = next;
+  }
+}
+
+function receipt({ refused }: Decision): Receipt {
+  return { outcome: refused === undefined ? "accepted" : refused === "duplicate" ? "duplicate" : "conflict" };
+}
+
+/**
+ * The stored JSON Schema decides, so that every client decides alike. Where a schema has no such form, and for an
+ * effect's result, which nothing can reject later, an engine with the code replays the run to get the schema itself.
+ */
+export async function encodeFor(
+  client: Client,
+  state: RunState,
+  op: Op | undefined,
+  given: unknown,
+  subject: Subject,
+): Promise<Value> {
+  const text = client.codec.encode(given, subject.what);
+  if (!op) return text;
+  const { schema } = op.opening as { schema?: JsonSchema };
+  const workflow = client.workflows.get(state.start?.workflow as string);
+  if (workflow && schema && (isOnlyInCode(schema) || op.kind === "effect")) {
+    const live = (await rehearse(client, workflow, state)).waiting.get(op.id)?.operation.schema;
+    if (live) return encodeChecked(client.codec, live, given, subject);
+  }
+  if (schema) await validateByJsonSchema(schema, given, subject);
+  return text;
+}
+
+/** Finds the run, this one or a descendant, that an ask or a doubt belongs to. */
+async function locate(client: Client, id: string, fullHandle: string, kind: "ask" | "doubt") {
+  if (typeof fullHandle !== "string")
+    throw invalidArgument(`The ${kind}'s id`, `text from the view's ${kind}s`, fullHandle);
+  let log: RunLog = await loadOrBlock(client, id);
+  // An ancestor that has ended takes no more answers, even if word has not reached the child.
+  let cutOff = false;
+  for (;;) {
+    const prefix = handlePrefix(log.state);
+    const handle = fullHandle.startsWith(prefix) ? fullHandle.slice(prefix.length) : fullHandle;
+    const child = childOnPath(log.state, handle);
+    if (child === undefined || !(await readHead(client.store, child))) return { log, handle, cutOff };
+    cutOff ||= log.state.end !== undefined;
+    log = await loadLatest(client, child);
+  }
+}
+
+function childOnPath(state: RunState, handle: string): string | undefined {
+  for (let end = handle.indexOf("/"); end >= 0; end = handle.indexOf("/", end + 1)) {
+    const opening = state.ops.get(handle.slice(0, end))?.opening;
+    if (opening?.type === "child") return opening.id;
+  }
+  return undefined;
+}
+
+async function unknown(client: Client, id: string, handle: string, kind: "ask" | "doubt"): Promise<OncewardError> {
+  const view = await viewOfLog(client, await loadOrBlock(client, id));
+  const open = (kind === "ask" ? view.asks : view.doubts).map((item) => item.id);
+  const advice =
+    view.next !== undefined
+      ? `It went on as ${quote(view.next)}.`
+      : open.length > 0
+        ? `Its open ${kind}s are ${open.slice(0, 10).map(quote).join(", ")}.`
+        : `It is ${view.status}, with no open ${kind}.`;
+  return new OncewardError(`unknown-${kind}`, `Run ${quote(id)} has no ${kind} ${quote(handle)}. ${advice}`, {
+    run: id,
+    [kind]: handle,
+    open,
+  });
+}

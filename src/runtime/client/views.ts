@@ -1,0 +1,169 @@
+// What callers see of a run. A view is always read from the log, which is checked on the way.
+import { hasCode, messageOf, type Reason } from "../../core/errors.js";
+import { nameOf } from "../../core/ids.js";
+import { intentOf } from "../../core/ledger.js";
+import type { DoubtCause, JsonSchema, RecordOf } from "../../core/records.js";
+import { finalStatus, heldDoubts, openAsks, openChildren, type Status } from "../../core/waiting.js";
+import type { Head } from "../../store/store.js";
+import { loadOrBlock } from "../blocking.js";
+import type { Environment } from "../environment.js";
+import { handlePrefix } from "../family.js";
+import { blockOf } from "../log/rows.js";
+import { type RunLog, readHead } from "../log/run-log.js";
+
+export interface AskView {
+  /** The same in the view of the run that asks and of each of its ancestors. */
+  readonly id: string;
+  readonly name: string;
+  readonly question: unknown;
+  /** The run that asks: this one, or a descendant. */
+  readonly run: string;
+  readonly schema?: JsonSchema;
+  readonly askedAt: number;
+  readonly deadline?: number;
+}
+
+export interface DoubtView {
+  readonly id: string;
+  readonly name: string;
+  /** What the effect was called with. Look it up at the provider. */
+  readonly key: string;
+  readonly run: string;
+  readonly cause: DoubtCause;
+  readonly error?: ErrorView;
+  /** What the result must fit, if it happened. */
+  readonly schema?: JsonSchema;
+}
+
+/** An error as plain data. One that had no code has `workflow-error`. */
+export interface ErrorView {
+  readonly code: string;
+  readonly name: string;
+  readonly message: string;
+  readonly stack?: string;
+  readonly [field: string]: unknown;
+}
+
+export interface RunView<Result = unknown> {
+  readonly id: string;
+  readonly workflow: string;
+  readonly status: Status;
+  readonly result?: Result;
+  readonly error?: ErrorView;
+  readonly reason?: Reason;
+  readonly asks: AskView[];
+  readonly doubts: DoubtView[];
+  readonly pins: Record<string, string>;
+  readonly parent?: string;
+  readonly forkOf?: string;
+  /** The run that this one went on as, by `ctx.continueAsNew`. */
+  readonly next?: string;
+  readonly createdAt: number;
+  readonly updatedAt: number;
+}
+
+export function errorView(thrown: unknown): ErrorView {
+  if (!(thrown instanceof Error)) {
+    const message = (thrown as { message?: unknown } | null)?.message;
+    return {
+      code: "workflow-error",
+      name: "Error",
+      message: typeof message === "string" ? message : messageOf(thrown),
+      thrown,
+    };
+  }
+  const { name, message, stack, cause } = thrown;
+  const { code = "workflow-error", ...fields } = thrown as { code?: unknown };
+  const causes = cause === undefined ? {} : { cause: cause instanceof Error ? errorView(cause) : cause };
+  return { ...fields, code: String(code), name, message, stack, ...causes };
+}
+
+export async function viewOf(env: Environment, id: string): Promise<RunView> {
+  try {
+    return await viewOfLog(env, await loadOrBlock(env, id));
+  } catch (error) {
+    const head = hasCode(error, "invalid-state") && (await readHead(env.store, id));
+    if (!head) throw error;
+    return {
+      ...outline(head),
+      status: "blocked",
+      reason: plainReason(error as Reason),
+      asks: [],
+      doubts: [],
+      pins: {},
+    };
+  }
+}
+
+export async function viewOfLog(env: Environment, log: RunLog): Promise<RunView> {
+  const own = ownView(env, log);
+  const children = log.state.end ? [] : openChildren(log.state);
+  if (children.length === 0) return own;
+  const below = (await Promise.all(children.map(({ id }) => childView(env, id)))).filter(
+    (view) => view?.parent === own.id,
+  ) as RunView[];
+  // A run that waits for a child is held up by whatever holds up the child.
+  const held =
+    own.status === "waiting"
+      ? (below.find(({ status }) => status === "blocked") ?? below.find(({ status }) => status === "in-doubt"))
+      : undefined;
+  return {
+    ...own,
+    ...(held && { status: held.status }),
+    ...(held?.reason && { reason: { ...held.reason, facts: { run: held.id, ...held.reason.facts } } }),
+    asks: [own, ...below].flatMap((view) => view.asks),
+    doubts: [own, ...below].flatMap((view) => view.doubts),
+  };
+}
+
+async function childView(env: Environment, id: string): Promise<RunView | undefined> {
+  try {
+    const view = await viewOf(env, id);
+    return view.next === undefined ? view : await childView(env, view.next);
+  } catch (error) {
+    if (hasCode(error, "unknown-run", "run-pruned")) return undefined;
+    throw error;
+  }
+}
+
+/** The view of the run alone, without its descendants. */
+export function ownView({ codec, store }: Environment, { head, state }: RunLog): RunView {
+  const run = state.id;
+  const prefix = handlePrefix(state);
+  const ended = finalStatus(state);
+  const reason = ended ? undefined : (!state.end && state.obstacle) || blockOf(head);
+  const atWork = head.owner !== null || !["waiting", "in-doubt"].includes(head.status);
+  const status = ended ?? (reason ? "blocked" : atWork ? "running" : (head.status as Status));
+  const { value, next } = state.end ?? {};
+
+  const asks = openAsks(state, store.now()).map((op): AskView => {
+    const { value: question, schema, at: askedAt, deadline } = op.opening as RecordOf<"ask">;
+    const extras = { ...(schema && { schema }), ...(deadline !== undefined && { deadline }) };
+    return { id: prefix + op.handle, name: nameOf(op.id), question: codec.show(question), run, askedAt, ...extras };
+  });
+  const doubts = heldDoubts(state).map((op): DoubtView => {
+    const { key, schema } = intentOf(op);
+    const { cause, error } = op.doubt as NonNullable<typeof op.doubt>;
+    const extras = { ...(schema && { schema }), ...(error !== undefined && { error: errorView(codec.show(error)) }) };
+    const name = nameOf(op.id) === "$undo" ? `undo ${nameOf(op.id.slice(0, op.id.lastIndexOf("/")))}` : nameOf(op.id);
+    return { id: prefix + op.handle, name, key, run, cause, ...extras };
+  });
+  return {
+    ...outline(head),
+    status,
+    ...(ended === "done" && (next === undefined ? { result: codec.show(value as string) } : { next })),
+    ...(state.end?.status === "failed" && { error: errorView(codec.show(value as string)) }),
+    ...(reason && { reason: plainReason(reason) }),
+    asks,
+    doubts,
+    pins: Object.fromEntries(Array.from(state.pins.values(), ({ name, version }) => [name, version])),
+  };
+}
+
+function outline({ id, workflow, parent, base, createdAt, updatedAt }: Head) {
+  return { id, workflow, ...(parent !== null && { parent }), ...(base && { forkOf: base.id }), createdAt, updatedAt };
+}
+
+function plainReason({ code, message, facts }: Reason): Reason {
+  return { code, message, facts };
+}

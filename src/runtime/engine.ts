@@ -1,0 +1,149 @@
+import type { Store } from "../store/store.js";
+import { checkId, type Duration } from "./arguments.js";
+import { engineClosed } from "./client/changes.js";
+import type { ByOptions, Client, Receipt } from "./client/client.js";
+import { type ForkOptions, fork } from "./client/forking.js";
+import { type HistoryEntry, history } from "./client/history.js";
+import { type ListOptions, list } from "./client/listing.js";
+import { answer, resolve, signal } from "./client/messages.js";
+import { cancel, resume, retry } from "./client/operating.js";
+import { type Drift, drift, type RebindOptions, rebind, revoke } from "./client/rebinding.js";
+import { settled } from "./client/settling.js";
+import { type StartOptions, start } from "./client/starting.js";
+import { type Chunk, type StreamOptions, stream } from "./client/streaming.js";
+import { type Verification, verify } from "./client/verifying.js";
+import { type RunView, viewOf } from "./client/views.js";
+import type { Finding } from "./workflow/context.js";
+import type { Resource } from "./workflow/resource.js";
+import type { Workflow } from "./workflow/workflow.js";
+
+export interface CloseOptions {
+  /** How long runs may go on towards their next pause: 5 s unless given. After that nothing new starts. */
+  readonly grace?: Duration;
+  /** How long to wait in all: 30 s unless given. An effect that is still in flight then is left in doubt. */
+  readonly timeout?: Duration;
+}
+
+export interface Engine {
+  readonly store: Store;
+  /** Aborts when `close` is called. */
+  readonly closing: AbortSignal;
+
+  /** Resolves once the run is stored. The same id and input give the same run; another input is `run-conflict`. */
+  start<Input, Result>(
+    workflow: Workflow<Input, Result>,
+    input: NoInfer<Input>,
+    options?: StartOptions,
+  ): Promise<RunView<Result>>;
+  start<Result>(workflow: Workflow<void, Result> | Workflow<unknown, Result>): Promise<RunView<Result>>;
+  start<Result = unknown>(workflow: string, input?: unknown, options?: StartOptions): Promise<RunView<Result>>;
+
+  get<Result = unknown>(run: string | RunView<Result>): Promise<RunView<Result>>;
+  list(options?: ListOptions): Promise<RunView[]>;
+  /** The view, once nothing more will happen without an outside call, the timeouts of asks and signals aside. */
+  settled<Result = unknown>(
+    run: string | RunView<Result>,
+    options?: { signal?: AbortSignal },
+  ): Promise<RunView<Result>>;
+  /** Every record of the run, in order. */
+  history(id: string): Promise<HistoryEntry[]>;
+  /** What the run emits, from the beginning or `after` a cursor, until it ends. */
+  stream(id: string, options?: StreamOptions): AsyncGenerator<Chunk, void, undefined>;
+
+  /** An invalid value throws `invalid-answer` and leaves the ask open. */
+  answer(id: string, askId: string, value: unknown, options?: ByOptions): Promise<Receipt>;
+  /** Delivers a message, once for each key. The outcome is `conflict` if the run has ended. */
+  signal(id: string, name: string, value?: unknown, options?: { key?: string }): Promise<Receipt>;
+  /** A new run that shares this one's log up to an ask, and answers it anew. */
+  fork<Result = unknown>(id: string, options: ForkOptions): Promise<RunView<Result>>;
+  /** Settles an effect in doubt. If it did not happen, it runs. */
+  resolve(id: string, doubtId: string, finding: Finding & ByOptions): Promise<Receipt>;
+  /** Reaches running steps and all descendants. A run that has ended stays as it is. */
+  cancel(id: string, options?: ByOptions): Promise<RunView>;
+  /** Lets a failed run go on from the operation that failed. */
+  retry(id: string, options?: ByOptions): Promise<RunView>;
+  /** Has a blocked run tried again now, also after a `crash-loop`. */
+  resume(id: string): Promise<RunView>;
+
+  /** Stops every run that is bound to this version, now or later. It cannot be taken back. */
+  revoke(resource: Resource | string, version: string, options: { reason: string }): Promise<{ runs: string[] }>;
+  /** Moves a run and its descendants to other versions, and asks again for approvals that nothing has acted on. */
+  rebind(id: string, options: RebindOptions): Promise<RunView>;
+  /** The pins of unfinished runs that differ from what their names mean now. */
+  drift(): Promise<Drift[]>;
+
+  /** Checks every log in the store. */
+  verify(): Promise<Verification>;
+  /** Takes on no more runs, and lets running work finish. */
+  close(options?: CloseOptions): Promise<void>;
+}
+
+const clients = new WeakMap<Engine, Client>();
+
+/** For Onceward's own integrations, which write notes and read logs. */
+export function clientOf(engine: Engine): Client {
+  return clients.get(engine) as Client;
+}
+
+export function createEngine(
+  client: Client,
+  stopWork: (options: CloseOptions) => Promise<void>,
+  release: () => Promise<void>,
+): Engine {
+  const closing = new AbortController();
+  const calls = new Set<Promise<unknown>>();
+  let closed: Promise<void> | undefined;
+  let refusing = false;
+
+  /** Steps may still call the engine while it closes, and a call that is under way is finished. */
+  function call<Result>(work: () => Promise<unknown>): Promise<Result> {
+    const result = (async () => (refusing ? Promise.reject(engineClosed()) : work()))();
+    const done = () => calls.delete(ending);
+    const ending: Promise<unknown> = result.then(done, done);
+    calls.add(ending);
+    // A promise of its own, so that a rejection which the caller ignores is still reported.
+    return result.then() as Promise<Result>;
+  }
+
+  const idOf = (run: string | RunView) => checkId("A run's id", typeof run === "object" ? run?.id : run);
+
+  const engine: Engine = {
+    store: client.store,
+    closing: closing.signal,
+    start: (workflow: Workflow | string, input?: unknown, options: StartOptions = {}) =>
+      call<never>(() => start(client, workflow, input, options)),
+    get: (run) => call(() => viewOf(client, idOf(run))),
+    list: (options = {}) => call(() => list(client, options)),
+    settled: (run, options) => call(() => settled(client, idOf(run), options?.signal)),
+    history: (id) => call(() => history(client, idOf(id))),
+    async *stream(id, options = {}) {
+      if (refusing) throw engineClosed();
+      yield* stream(client, idOf(id), options);
+    },
+    answer: (id, askId, value, options = {}) => call(() => answer(client, idOf(id), askId, value, options)),
+    signal: (id, name, value, options = {}) => call(() => signal(client, idOf(id), name, value, options)),
+    fork: (id, options) => call(() => fork(client, idOf(id), options)),
+    resolve: (id, doubtId, finding) => call(() => resolve(client, idOf(id), doubtId, finding)),
+    cancel: (id, options = {}) => call(() => cancel(client, idOf(id), options)),
+    retry: (id, options = {}) => call(() => retry(client, idOf(id), options)),
+    resume: (id) => call(() => resume(client, idOf(id))),
+    revoke: (resource, version, options) => call(() => revoke(client, resource, version, options)),
+    rebind: (id, options) => call(() => rebind(client, idOf(id), options)),
+    drift: () => call(() => drift(client)),
+    verify: () => call(() => verify(client)),
+    close(options = {}) {
+      closed ??= (async () => {
+        const stopping = stopWork(options);
+        closing.abort();
+        await stopping;
+        refusing = true;
+        client.changes.close();
+        await Promise.all(calls);
+        await release();
+      })();
+      return closed;
+    },
+  };
+  clients.set(engine, client);
+  return engine;
+}

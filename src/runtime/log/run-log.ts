@@ -1,0 +1,129 @@
+import type { Moment } from "../../core/commands.js";
+import { messageOf, OncewardError, quote } from "../../core/errors.js";
+import { apply } from "../../core/fold.js";
+import type { LogRecord } from "../../core/records.js";
+import { copyState, emptyState, type RunState } from "../../core/state.js";
+import type { Head, Snapshot, Store, Write } from "../../store/store.js";
+import { type StoredRecord, unseal } from "./entries.js";
+
+/** Past any position, for reading a head alone. */
+const noEntries = 2 ** 24;
+
+export function unknownRun(id: string): OncewardError {
+  const message = `There is no run ${quote(id)} in this store. Check the id and the store, or list the runs.`;
+  return new OncewardError("unknown-run", message, { run: id });
+}
+
+export function prunedRun(id: string): OncewardError {
+  const message = `Run ${quote(id)} ended and its log was pruned. Its id cannot be used again: choose another.`;
+  return new OncewardError("run-pruned", message, { run: id });
+}
+
+export async function readHead(store: Store, id: string): Promise<Head | undefined> {
+  return (await store.read(id, noEntries))?.head;
+}
+
+/** One run's log in memory, checked record by record, with the state that it folds to. */
+export class RunLog {
+  readonly records: StoredRecord[] = [];
+  state: RunState = emptyState();
+  /** The checksum of the last record. */
+  sum = "";
+  /** Absent until the run is stored. */
+  head!: Head;
+
+  constructor(readonly id: string) {}
+
+  /** Rejects with `invalid-state`, naming the position, if any record is damaged, missing or out of order. */
+  static async load(store: Store, id: string): Promise<RunLog> {
+    const log = await RunLog.find(store, id);
+    if (!log) throw unknownRun(id);
+    return log;
+  }
+
+  static async find(store: Store, id: string): Promise<RunLog | undefined> {
+    const snapshot = await store.read(id, 0);
+    if (!snapshot) return undefined;
+    if (snapshot.head.status === "pruned") throw prunedRun(id);
+    const { base } = snapshot.head;
+    const log = base ? await RunLog.prefix(store, base, id) : new RunLog(id);
+    log.absorb(snapshot);
+    if (log.state.id !== id) throw log.damage(base?.length ?? 0, `of another run, ${quote(log.state.id)}`);
+    return log;
+  }
+
+  /** The first records of another run, as the beginning of the run `id`. */
+  static async prefix(store: Store, base: { id: string; length: number }, id: string): Promise<RunLog> {
+    const log = new RunLog(id);
+    const parts: Snapshot[] = [];
+    for (let next: Head["base"] = base; next; ) {
+      const part: Snapshot | undefined = await store.read(next.id, 0, next.length);
+      if (!part || parts.some(({ head }) => head.id === part.head.id)) break;
+      parts.unshift(part);
+      next = part.head.base && { id: part.head.base.id, length: Math.min(next.length, part.head.base.length) };
+    }
+    for (const part of parts) log.take(part.entries);
+    if (log.state.length !== base.length) throw log.damage(log.state.length, `missing from ${quote(base.id)}`);
+    return log;
+  }
+
+  moment(store: Store): Moment {
+    return { now: store.now(), epoch: this.head?.epoch ?? 0 };
+  }
+
+  async catchUp(store: Store): Promise<void> {
+    this.absorb(await store.read(this.id, this.state.length));
+  }
+
+  /** Takes in what a read from this log's length gave. */
+  absorb(snapshot: Snapshot | undefined): void {
+    if (!snapshot) throw unknownRun(this.id);
+    if (snapshot.head.status === "pruned") throw prunedRun(this.id);
+    this.take(snapshot.entries);
+    const { length, sum } = snapshot.head;
+    if (this.state.length < length) throw this.damage(this.state.length, "missing: the log was cut short");
+    if (this.state.length > length) throw this.damage(length, "past the run's head");
+    if (this.sum !== sum) throw this.damage(length - 1, "not the one that the run's head names");
+    this.head = snapshot.head;
+  }
+
+  /** The state that these records would give. This log is left as it is. */
+  preview(records: readonly LogRecord[]): RunState {
+    const state = copyState(this.state);
+    for (const record of records) apply(state, record);
+    return state;
+  }
+
+  /** Takes in a write of our own that has landed. */
+  landed(records: readonly StoredRecord[], write: Write, now: number): void {
+    for (const record of records) this.add(record);
+    this.sum = write.entries.at(-1)?.sum ?? this.sum;
+    const before = "epoch" in write.expect ? this.head : { id: this.id, serial: 0, createdAt: now, ...write.expect };
+    this.head = { ...before, ...write.row, length: this.state.length, sum: this.sum, updatedAt: now };
+  }
+
+  private take(entries: Snapshot["entries"]): void {
+    for (const entry of entries) {
+      const position = this.state.length;
+      if (entry.position !== position) throw this.damage(position, "missing");
+      try {
+        this.add(unseal(entry, this.sum));
+      } catch (error) {
+        throw this.damage(position, messageOf(error));
+      }
+      this.sum = entry.sum;
+    }
+  }
+
+  private add(record: StoredRecord): void {
+    apply(this.state, record);
+    this.records.push(record);
+  }
+
+  private damage(position: number, problem: string): OncewardError {
+    const message =
+      `Record ${position} of run ${quote(this.id)} is ${problem}. Nothing was repaired or dropped. ` +
+      "Restore the run's records from a backup, and it goes on.";
+    return new OncewardError("invalid-state", message, { run: this.id, position });
+  }
+}

@@ -1,0 +1,63 @@
+import { OncewardError, quote } from "../../core/errors.js";
+import type { RecordOf } from "../../core/records.js";
+import { checkName, invalidArgument } from "../arguments.js";
+import { childId, childStart, latestOf, outcomeForParent } from "../family.js";
+import { RunLog } from "../log/run-log.js";
+import type { Codec } from "../values/codec.js";
+import { encodeChecked } from "../values/schemas.js";
+import { isWorkflow, type Workflow } from "../workflow/workflow.js";
+import { deliverResult, type Operation, type Owner } from "./operation.js";
+
+export function child(codec: Codec, target: Workflow | string, input: unknown): Operation {
+  const definition = isWorkflow(target) ? target : undefined;
+  if (!definition && typeof target !== "string") {
+    throw invalidArgument("The second argument of ctx.child(name, workflow, input)", "a workflow or its name", target);
+  }
+  const workflow = definition?.name ?? checkName("A child's workflow", target);
+  const subject = { what: `The input of ${quote(workflow)}`, code: "invalid-input" };
+  const given = codec.encode(input, subject.what);
+  const digest = codec.digest(input);
+
+  async function spawn(owner: Owner, op: string): Promise<void> {
+    // An input that does not fit is passed on as it is. The child then fails on it, and that is recorded.
+    const value = await encodeChecked(codec, definition?.input, codec.decode(given), subject).catch(() => given);
+    const id = childId(owner.journal.state.id, op);
+    await owner.submit({ type: "spawn", op, id, workflow, value, digest, isolation: owner.workflow.isolation });
+  }
+
+  return {
+    kind: "child",
+    mismatch({ opening }) {
+      const recorded = (opening as RecordOf<"child">).workflow;
+      return recorded === workflow
+        ? undefined
+        : `was a run of ${quote(recorded)}, but the code now starts ${quote(workflow)}`;
+    },
+
+    // This is done again on each replay, in case a crash came between the parent's record and the child's first.
+    async perform(owner, op) {
+      const { env, journal, starter } = owner;
+      if (definition) starter.learn(definition, owner.workflow);
+      if (!journal.state.ops.has(op)) await spawn(owner, op);
+      const record = journal.state.ops.get(op)?.opening;
+      if (record?.type !== "child" || journal.state.end) return;
+
+      const head = await latestOf(env, record.id);
+      if (!head) {
+        const log = new RunLog(record.id);
+        if ((await starter.start(log, childStart(env, journal.state, record))) === "created") return;
+      }
+      const found = head ?? (await latestOf(env, record.id));
+      if (found && found.parent !== journal.state.id) {
+        const message = `The id ${quote(record.id)} of this child belongs to another run. Give the child another name.`;
+        const value = codec.encode(new OncewardError("run-conflict", message, { run: record.id }));
+        return owner.submit({ type: "return", op, ok: false, value, pins: [] });
+      }
+      const ended = found && ["done", "failed", "cancelled"].includes(found.status);
+      const outcome = ended && outcomeForParent(codec, (await RunLog.load(env.store, found.id)).state);
+      if (outcome) return owner.submit(outcome);
+    },
+
+    deliver: (op) => deliverResult(codec, op, definition?.result),
+  };
+}

@@ -1,0 +1,70 @@
+// Operations that wait for the world: asks, signals and sleeps.
+import { OncewardError, quote } from "../../core/errors.js";
+import type { JsonSchema } from "../../core/records.js";
+import type { Op } from "../../core/state.js";
+import { type Duration, milliseconds, optionalMilliseconds } from "../arguments.js";
+import type { Codec } from "../values/codec.js";
+import { checkSchema, type Schema, toJsonSchema, validate } from "../values/schemas.js";
+import type { AskOptions, SignalOptions } from "../workflow/context.js";
+import { type Delivery, decodeOutcome, type Operation, unusable } from "./operation.js";
+
+export function ask(codec: Codec, options: AskOptions & { schema?: Schema } = {}): Operation {
+  const { question, schema } = options;
+  checkSchema("An ask's schema", schema);
+  const timeout = optionalMilliseconds("An ask's timeout", options.timeout);
+  const value = codec.encode(question, "The question");
+  const digest = codec.digest(question);
+  return {
+    kind: "ask",
+    schema,
+    mismatch({ opening, position }, state) {
+      // A question may quote a resource, and after a rebind replay gives the new version.
+      const rebound = [...state.reboundAt.values()].some((at) => at > position);
+      if (opening?.type !== "ask" || opening.digest === digest || rebound) return undefined;
+      return `was asked with the question ${quote(opening.value)}, but the code now asks ${quote(value)}`;
+    },
+    perform: (owner, op) => owner.submit({ type: "ask", op, value, digest, schema: toJsonSchema(schema), timeout }),
+    deliver: (op) => deliverMessage(codec, op, schema, "ask"),
+  };
+}
+
+export function signal(codec: Codec, name: string, options: SignalOptions & { schema?: Schema } = {}): Operation {
+  const { schema } = options;
+  checkSchema("A signal's schema", schema);
+  const timeout = optionalMilliseconds("A signal's timeout", options.timeout);
+  return {
+    kind: "signal",
+    schema,
+    perform: (owner, op) => owner.submit({ type: "wait", op, name, schema: toJsonSchema(schema), timeout }),
+    deliver: (op) => deliverMessage(codec, op, schema, "signal"),
+  };
+}
+
+export function sleep(duration: Duration): Operation {
+  const ms = milliseconds("A sleep's duration", duration);
+  return {
+    kind: "sleep",
+    perform: (owner, op) => owner.submit({ type: "sleep", op, duration: ms }),
+    deliver: () => ({ value: undefined }),
+  };
+}
+
+async function deliverMessage(codec: Codec, op: Op, schema: Schema | undefined, kind: "ask" | "signal") {
+  if (op.outcome?.is === "expired") {
+    const message = `Nothing came for the ${kind} ${quote(op.id)} in time. Catch this error, or give a longer timeout.`;
+    return { error: new OncewardError(`${kind}-timeout`, message, { op: op.id, deadline: op.deadline }) };
+  }
+  const { value } = decodeOutcome(codec, op) as Extract<Delivery, { value: unknown }>;
+  const subject =
+    kind === "ask"
+      ? { what: `The answer to ${quote(op.id)}`, code: "invalid-answer" }
+      : { what: `The signal ${quote(op.id)}`, code: "invalid-signal" };
+  try {
+    return { value: await validate(schema, value, subject) };
+  } catch (error) {
+    // Under the schema that it was taken with, the value is the sender's mistake. Under another, the code has moved on.
+    const stored = (op.opening as { schema?: JsonSchema }).schema;
+    if (JSON.stringify(stored) === JSON.stringify(toJsonSchema(schema))) return { error };
+    throw unusable(op, error);
+  }
+}

@@ -1,0 +1,33 @@
+import { checkCount, checkFunction, checkName, type Duration, invalidArgument, milliseconds } from "../arguments.js";
+
+export interface QueueOptions<Input = unknown> {
+  /** Workflows that give one name share the limits. The workflow's own name unless given. */
+  readonly name?: string;
+  /** Each key has the limits to itself. */
+  readonly key?: (input: Input) => string;
+  /** Runs at work at once. A parked run holds no place. */
+  readonly concurrency?: number;
+  /** At most `limit` runs start in any stretch of `per`. */
+  readonly rate?: { readonly limit: number; readonly per: Duration };
+}
+
+export interface Queue {
+  readonly name: string;
+  readonly key?: (input: never) => string;
+  readonly concurrency: number;
+  readonly rate?: { readonly limit: number; readonly per: number };
+}
+
+export function checkQueue(workflow: string, options: QueueOptions<never>): Queue {
+  const { name = workflow, key, concurrency, rate } = options;
+  if (concurrency === undefined && rate === undefined) {
+    throw invalidArgument("A queue", "given a concurrency, a rate or both", options);
+  }
+  if (key !== undefined) checkFunction("queue.key", key);
+  return {
+    name: checkName("queue.name", name),
+    key,
+    concurrency: concurrency === undefined ? Infinity : checkCount("queue.concurrency", concurrency),
+    rate: rate && { limit: checkCount("queue.rate.limit", rate.limit), per: milliseconds("queue.rate.per", rate.per) },
+  };
+}

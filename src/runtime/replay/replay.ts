@@ -1,0 +1,223 @@
+// Runs workflow code against a log: it matches calls with records, and hands out results one at a time, in log order.
+// It writes nothing and starts nothing. Calls that the log has no outcome for wait in `fresh` for the run's owner.
+import { type BlockCode, hasCode, messageOf, OncewardError, quote, type Reason } from "../../core/errors.js";
+import { isUndo } from "../../core/ledger.js";
+import type { Op, RunState } from "../../core/state.js";
+import type { Host } from "../host.js";
+import type { Delivery, Operation } from "../operations/operation.js";
+import type { Codec } from "../values/codec.js";
+import { validate } from "../values/schemas.js";
+import type { Workflow } from "../workflow/workflow.js";
+import { createContext } from "./context.js";
+import { type Places, type Scope, Scopes } from "./scope.js";
+import { Versions } from "./versions.js";
+
+export interface Call {
+  readonly id: string;
+  readonly operation: Operation;
+  readonly scope: Scope;
+  resolve(value: unknown): void;
+  reject(error: unknown): void;
+}
+
+export interface ReplaySetting {
+  readonly workflow: Workflow;
+  readonly state: RunState;
+  readonly codec: Codec;
+  readonly host: Host;
+  readonly places: Places;
+  /** How long code was seen to wait on something other than the run, the last time that it was given up on. */
+  readonly slowness?: number;
+  /** The code called the context, or ended. After `stop`, this means that it was given up on too soon. */
+  onMove(): void;
+}
+
+/** How long code that may be waiting on something other than the run gets before it is taken to be at rest. */
+const patience = { unsure: 1000, beforeMismatch: 250 };
+
+const advice = "Bring the old code back, or keep it for old runs with ctx.patched(). Nothing has fired.";
+
+export class Replay {
+  readonly scopes = new Scopes();
+  readonly versions = new Versions();
+  /** Calls whose results the code has not been given. */
+  readonly waiting = new Map<string, Call>();
+  /** Effects by id, for their undos and to see that each was awaited. */
+  readonly effects = new Map<string, { operation: Operation; isAwaited(): boolean }>();
+  fresh: Call[] = [];
+  /** How the workflow's function ended, and the operation whose error it let through. */
+  outcome?: Delivery & { op?: string };
+  trouble?: Reason;
+  stopped = false;
+  movedAt: number;
+
+  private readonly uncalled = new Set<string>();
+  private readonly thrownBy = new Map<unknown, string>();
+  private delivered = 0;
+
+  constructor(readonly setting: ReplaySetting) {
+    for (const id of setting.state.ops.keys()) if (!isUndo(id)) this.uncalled.add(id);
+    this.movedAt = setting.host.elapsed();
+  }
+
+  /** Whether the code has made every call that the log holds. Until then nothing new may start. */
+  get caughtUp(): boolean {
+    return this.uncalled.size === 0;
+  }
+
+  async begin(): Promise<void> {
+    const { workflow, state, codec, places } = this.setting;
+    const scope = this.scopes.open();
+    let input: unknown;
+    try {
+      const stored = codec.decode(state.start?.value as string);
+      input = await validate(workflow.input, stored, {
+        what: `The input of ${quote(workflow.name)}`,
+        code: "invalid-input",
+      });
+    } catch (error) {
+      // A client without the code may have sent anything. An input that the run has already worked on was once valid.
+      if (hasCode(error, "invalid-input") && state.ops.size === 0) this.end({ error });
+      else
+        this.block("invalid-state", `Record 0 cannot be loaded. ${messageOf(error)}`, {
+          ...factsOf(error),
+          position: 0,
+        });
+      return;
+    }
+    const context = createContext(this, scope, "");
+    places
+      .run({ replay: this, scope }, async () => workflow.run(context, input as never))
+      .then(
+        (value) => this.end({ value }),
+        (error) => this.end({ error }),
+      );
+  }
+
+  call(call: Call): void {
+    const { id, operation } = call;
+    this.moved();
+    if (this.stopped) return;
+    const { state } = this.setting;
+    const op = state.ops.get(id);
+    if (op) {
+      const mismatch =
+        op.kind === operation.kind
+          ? operation.mismatch?.(op, state)
+          : `is recorded as ${op.kind}, but the code now calls ${operation.kind}`;
+      if (mismatch)
+        this.block("code-changed", `${quote(id)} ${mismatch}. ${advice}`, { op: id, position: op.position });
+      this.uncalled.delete(id);
+    }
+    if (this.outcome) return;
+    this.waiting.set(id, call);
+    this.scopes.add(call.scope);
+    // An ask, signal or sleep that is recorded has nothing left to do but wait.
+    if (!op || (op.phase !== "settled" && !["ask", "signal", "sleep"].includes(op.kind))) this.fresh.push(call);
+  }
+
+  /** Gives the code the next result, if it has asked for it. The caller lets microtasks drain before the next. */
+  deliverNext(): boolean | Promise<boolean> {
+    const { state } = this.setting;
+    const id = state.order[this.delivered];
+    const call = id === undefined || this.outcome || this.trouble ? undefined : this.waiting.get(id);
+    if (!call) return false;
+    try {
+      const delivery = call.operation.deliver(state.ops.get(call.id) as Op, state);
+      if (!(delivery instanceof Promise)) return this.hand(call, delivery);
+      return delivery.then(
+        (ready) => this.hand(call, ready),
+        (error) => this.cannotDeliver(error),
+      );
+    } catch (error) {
+      return this.cannotDeliver(error);
+    }
+  }
+
+  /** How much longer to wait for code that has nothing to receive and yet might make another call. */
+  patienceLeft(): number {
+    if (this.outcome) return 0;
+    if (this.waiting.size === 0) return Infinity;
+    const { host, slowness = 0 } = this.setting;
+    const wait = this.scopes.allWaiting ? (this.caughtUp ? 0 : patience.beforeMismatch) : patience.unsure;
+    return wait + slowness === 0 ? 0 : this.movedAt + wait + slowness - host.elapsed();
+  }
+
+  /** For code that is at rest without having caught up. */
+  blockOnMissingCall(): void {
+    const { state } = this.setting;
+    const next = state.order[this.delivered];
+    const missing = state.ops.get(
+      next !== undefined && this.uncalled.has(next) ? next : ([...this.uncalled][0] as string),
+    ) as Op;
+    const other = [...this.waiting.values()].find(({ id }) => !state.ops.has(id)) ?? [...this.waiting.values()][0];
+    const instead = this.outcome
+      ? "error" in this.outcome
+        ? `throws ${quote(messageOf(this.outcome.error))}`
+        : "returns"
+      : `waits for ${other?.operation.kind} ${quote(other?.id ?? "")}`;
+    const message = `The log has ${missing.kind} ${quote(missing.id)} at record ${missing.position}, but the code now ${instead} instead.`;
+    this.block("code-changed", `${message} ${advice}`, {
+      op: missing.id,
+      position: missing.position,
+      found: other?.id,
+    });
+  }
+
+  /** Ends the workflow as if its function had. */
+  end(delivery: Delivery): void {
+    this.outcome ??= "error" in delivery ? { ...delivery, op: this.sourceOf(delivery.error) } : delivery;
+    this.moved();
+  }
+
+  /** A pause is not an exception: the code's promises simply never settle, and it is collected as garbage. */
+  stop(): void {
+    this.stopped = true;
+  }
+
+  private moved(): void {
+    if (!this.stopped) this.movedAt = this.setting.host.elapsed();
+    this.setting.onMove();
+  }
+
+  private hand(call: Call, delivery: Delivery): true {
+    this.delivered++;
+    this.waiting.delete(call.id);
+    this.scopes.remove(call.scope);
+    this.movedAt = this.setting.host.elapsed();
+    if ("value" in delivery) call.resolve(delivery.value);
+    else {
+      this.thrownBy.set(delivery.error, call.id);
+      call.reject(delivery.error);
+    }
+    return true;
+  }
+
+  /** Code often wraps an error or throws its own in its place, so failing all else it is the latest result's. */
+  private sourceOf(error: unknown): string | undefined {
+    const { state } = this.setting;
+    const last = state.ops.get(state.order[this.delivered - 1] ?? "");
+    const cause = error instanceof Error ? error.cause : undefined;
+    return (
+      this.thrownBy.get(error) ?? this.thrownBy.get(cause) ?? (last?.outcome?.is === "value" ? undefined : last?.id)
+    );
+  }
+
+  private cannotDeliver(error: unknown): true {
+    this.block(hasCode(error, "resource-gone") ? "resource-gone" : "invalid-state", messageOf(error), factsOf(error));
+    return true;
+  }
+
+  private block(code: BlockCode, message: string, facts: Reason["facts"]): void {
+    this.trouble ??= { code, message, facts };
+  }
+}
+
+function factsOf(error: unknown): Reason["facts"] {
+  return error instanceof OncewardError ? error.facts : {};
+}
+
+/** Resolves once no microtask is left. Now and then it gives the event loop a whole turn, so a long replay blocks nothing. */
+export function microtasksDrained(host: Host, turn: number): Promise<void> {
+  return new Promise((resolve) => (turn % 1024 === 1023 ? host.after(0, resolve) : process.nextTick(resolve)));
+}

@@ -1,0 +1,30 @@
+import { messageOf, OncewardError, quote } from "../../core/errors.js";
+import { pinKey } from "../../core/isolation.js";
+import type { Resource } from "../workflow/resource.js";
+
+/** The versions that one stretch of a run has loaded. A resumed run loads them again, and so learns if one is gone. */
+export class Versions {
+  private readonly loaded = new Map<string, { version: string; value: Promise<unknown> }>();
+
+  /** Rejects with `resource-gone`. It never falls back to another version. */
+  load(resource: Resource, version: string): Promise<unknown> {
+    const known = this.loaded.get(resource.name);
+    if (known?.version === version) return known.value;
+    const value = loadVersion(resource, version);
+    this.loaded.set(resource.name, { version, value });
+    return value;
+  }
+}
+
+export async function loadVersion(resource: Resource, version: string): Promise<unknown> {
+  let why = "is gone";
+  try {
+    const value = await resource.load(version);
+    if (value !== undefined) return value;
+  } catch (error) {
+    why = `failed to load (${messageOf(error)})`;
+  }
+  const name = quote(pinKey({ name: resource.name, version }));
+  const message = `${name} ${why}. Bring that version back, or rebind the run to another.`;
+  throw new OncewardError("resource-gone", message, { resource: resource.name, version });
+}

@@ -1,0 +1,34 @@
+import type { OwnerRequest } from "../../core/commands.js";
+import { OncewardError, quote } from "../../core/errors.js";
+import { successorId } from "../family.js";
+import { NextRun } from "../replay/context.js";
+import type { Replay } from "../replay/replay.js";
+import { encodeChecked } from "../values/schemas.js";
+
+/** The command that ends a run whose function has returned or thrown. */
+export async function finishRequest(replay: Replay): Promise<OwnerRequest> {
+  const { codec, workflow, state } = replay.setting;
+  const outcome = replay.outcome as NonNullable<Replay["outcome"]>;
+  const failure = (error: unknown, op?: string) =>
+    ({ type: "finish", status: "failed", value: codec.encodeThrown(error), op }) as const;
+  if ("error" in outcome) return failure(outcome.error, outcome.op);
+
+  for (const [op, { isAwaited }] of replay.effects) {
+    if (isAwaited() || !state.ops.has(op)) continue;
+    const message = `Effect ${quote(op)} ran, but nothing awaited it, so no one would learn if it failed. Add an await.`;
+    return failure(new OncewardError("unawaited-effect", message, { op }));
+  }
+
+  try {
+    const { value } = outcome;
+    if (value instanceof NextRun) {
+      const subject = { what: `The next input of ${quote(workflow.name)}`, code: "invalid-input" };
+      const input = await encodeChecked(codec, workflow.input, value.input, subject);
+      return { type: "finish", status: "done", value: input, next: successorId(state) };
+    }
+    const subject = { what: `The result of ${quote(workflow.name)}`, code: "invalid-result" };
+    return { type: "finish", status: "done", value: await encodeChecked(codec, workflow.result, value, subject) };
+  } catch (error) {
+    return failure(error);
+  }
+}

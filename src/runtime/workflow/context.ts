@@ -1,0 +1,145 @@
+// What workflow code sees. replay/context.ts implements it.
+import type { Sql } from "../../store/store.js";
+import type { Duration } from "../arguments.js";
+import type { InputOf, OutputOf, Schema } from "../values/schemas.js";
+import type { Resource } from "./resource.js";
+import type { Workflow } from "./workflow.js";
+
+export interface RetryOptions {
+  /** Calls in all, the first included. A crash does not count. */
+  readonly attempts: number;
+  /** Before the second attempt: 100 ms unless given. */
+  readonly delay?: Duration;
+  /** Each later delay is the one before times this: 2 unless given. */
+  readonly factor?: number;
+  /** An hour, or `delay` if that is longer, unless given. */
+  readonly maxDelay?: Duration;
+}
+
+export interface StepOptions {
+  readonly retry?: RetryOptions;
+  /** For each attempt. */
+  readonly timeout?: Duration;
+}
+
+export interface StepAttempt {
+  /** Aborts on a timeout or a cancel, and when a step's result is no longer wanted. */
+  readonly signal: AbortSignal;
+  /** 1, plus the attempts that failed. */
+  readonly attempt: number;
+}
+
+export interface EffectAttempt extends StepAttempt {
+  /** The same on every attempt, and different for every other effect. Give it to the provider. */
+  readonly key: string;
+}
+
+export interface Finding<Result = unknown> {
+  readonly happened: boolean;
+  readonly result?: Result;
+}
+
+/** What to do when an effect's outcome is unknown: wait for `resolve`, call it again, or ask the provider. */
+export type RecoveryOption<Result = unknown> =
+  "hold" | "retry" | ((effect: EffectAttempt) => Finding<Result> | PromiseLike<Finding<Result>>);
+
+export interface EffectOptions<Result = unknown, Delivered = Result> extends StepOptions {
+  /** "hold" unless given. */
+  readonly recovery?: RecoveryOption<Result>;
+  /** Takes the effect back if the run later fails or is cancelled. It is an effect too, with a key of its own. */
+  readonly undo?: (result: Delivered, attempt: EffectAttempt) => unknown;
+  /** For `undo`: "retry" if `recovery` is, and otherwise "hold", unless given. */
+  readonly undoRecovery?: RecoveryOption;
+}
+
+export interface SignalOptions {
+  readonly timeout?: Duration;
+}
+
+export interface AskOptions extends SignalOptions {
+  /** Shown to whoever answers. It must be the same on replay. */
+  readonly question?: unknown;
+}
+
+declare const continuation: unique symbol;
+
+/** What `ctx.continueAsNew` gives, for the workflow to return. */
+export interface Continuation {
+  readonly [continuation]: true;
+}
+
+type Work<Attempt, Result> = (attempt: Attempt) => Result | PromiseLike<Result>;
+
+export interface Context {
+  /** Work that is safe to repeat. It runs until one result is recorded, and then never again. */
+  step<S extends Schema>(
+    name: string,
+    work: Work<StepAttempt, unknown>,
+    options: StepOptions & { schema: S },
+  ): Promise<OutputOf<S>>;
+  step<Result>(name: string, work: Work<StepAttempt, Result>, options?: StepOptions): Promise<Result>;
+
+  /** Work that changes the world. Its intent is committed before it is called. */
+  effect<S extends Schema>(
+    name: string,
+    work: Work<EffectAttempt, unknown>,
+    options: EffectOptions<InputOf<S>, OutputOf<S>> & { schema: S },
+  ): Promise<OutputOf<S>>;
+  effect<Result>(
+    name: string,
+    work: Work<EffectAttempt, Result>,
+    options?: EffectOptions<NoInfer<Result>>,
+  ): Promise<Result>;
+
+  /** SQL on the store's own database that commits together with its record: exactly once, with no condition. */
+  transaction<S extends Schema>(
+    name: string,
+    work: Work<Sql & StepAttempt, unknown>,
+    options: StepOptions & { schema: S },
+  ): Promise<OutputOf<S>>;
+  transaction<Result>(name: string, work: Work<Sql & StepAttempt, Result>, options?: StepOptions): Promise<Result>;
+
+  /** Parks for one answer. A timeout rejects with the code `ask-timeout`. */
+  ask<S extends Schema>(name: string, options: AskOptions & { schema: S }): Promise<OutputOf<S>>;
+  ask<Answer = unknown>(name: string, options?: AskOptions): Promise<Answer>;
+
+  /** The next message of that name, also one sent earlier. A timeout rejects with the code `signal-timeout`. */
+  signal<S extends Schema>(name: string, options: SignalOptions & { schema: S }): Promise<OutputOf<S>>;
+  signal<Message = unknown>(name: string, options?: SignalOptions): Promise<Message>;
+
+  sleep(name: string, duration: Duration): Promise<void>;
+
+  /** A named scope for parallel work. Combine branches with `Promise.all` or `Promise.race`. */
+  branch<Result>(name: string, work: Work<Context, Result>): Promise<Result>;
+
+  /** A run of its own, awaited. Give a name in place of the workflow if other workers have its code. */
+  child<Input, Result>(name: string, workflow: Workflow<Input, Result>, input: NoInfer<Input>): Promise<Result>;
+  child<Result = unknown>(
+    name: string,
+    workflow: Workflow<void, Result> | Workflow<unknown, Result> | string,
+    input?: unknown,
+  ): Promise<Result>;
+
+  /** The resource's value at the version that this run is bound to. It also works inside a step. */
+  use<Value>(resource: Resource<Value>): Promise<Value>;
+
+  /** This run's pins as W3C baggage, for a sub-agent in another process or service. */
+  exportContext(): Promise<string>;
+
+  /** Joins a context that came back. A second version of any resource blocks the run as `merge-skew`. */
+  merge(name: string, baggage: string): Promise<void>;
+
+  /** Adds a value to the run's stream. It also works inside a step, and need not be awaited. */
+  emit(value: unknown): Promise<void>;
+
+  /** False in a run that had already passed this point before the patch, and true in all others. */
+  patched(name: string): Promise<boolean>;
+
+  /** Return this to end the run and go on as a new one with an empty log, the same pins and any waiting signals. */
+  continueAsNew(input?: unknown): Continuation;
+
+  /** Milliseconds since 1970 by the store's clock, recorded. */
+  now(): Promise<number>;
+  random(): Promise<number>;
+  uuid(): Promise<string>;
+}

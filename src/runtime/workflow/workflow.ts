@@ -1,0 +1,93 @@
+import { levels } from "../../core/isolation.js";
+import type { Isolation } from "../../core/records.js";
+import { checkFunction, checkName, invalidArgument } from "../arguments.js";
+import { checkQueue, type Queue, type QueueOptions } from "../queue/options.js";
+import { checkSchema, type InputOf, type OutputOf, type Schema } from "../values/schemas.js";
+import type { Context, Continuation } from "./context.js";
+import { checkResource, type Resource } from "./resource.js";
+
+export type IsolationLevel = keyof typeof levels | Isolation;
+
+export interface WorkflowOptions<Input = unknown> {
+  /** "snapshot" unless given. */
+  readonly isolation?: IsolationLevel;
+  /** Bound together, as one consistent set, when a run starts. Others are bound at first use. */
+  readonly resources?: readonly Resource[];
+  /** Limits how many runs work at once, or start in a period, across all workers. */
+  readonly queue?: QueueOptions<Input>;
+}
+
+const brand = Symbol.for("onceward.workflow");
+
+export interface Workflow<Input = unknown, Result = unknown> {
+  readonly name: string;
+  readonly input?: Schema;
+  readonly result?: Schema;
+  readonly isolation: Isolation;
+  readonly resources: readonly Resource[];
+  readonly queue?: Queue;
+  /** The workflow's function. Only the runtime calls it. */
+  run(context: Context, input: never): unknown;
+  /** Carries the types. It has no value. */
+  readonly types?: { readonly input: Input; readonly result: Result };
+}
+
+type Body<Input, Result> = (
+  context: Context,
+  input: Input,
+) => Result | Continuation | PromiseLike<Result | Continuation>;
+type Finished<Result> = Exclude<Awaited<Result>, Continuation>;
+
+export function workflow<In extends Schema, Out extends Schema>(
+  name: string,
+  options: WorkflowOptions<OutputOf<In>> & { input: In; result: Out },
+  run: Body<OutputOf<In>, InputOf<Out>>,
+): Workflow<InputOf<In>, OutputOf<Out>>;
+export function workflow<In extends Schema, Result>(
+  name: string,
+  options: WorkflowOptions<OutputOf<In>> & { input: In; result?: undefined },
+  run: (context: Context, input: OutputOf<In>) => Result,
+): Workflow<InputOf<In>, Finished<Result>>;
+export function workflow<Out extends Schema, Input = unknown>(
+  name: string,
+  options: WorkflowOptions<Input> & { input?: undefined; result: Out },
+  run: Body<Input, InputOf<Out>>,
+): Workflow<Input, OutputOf<Out>>;
+export function workflow<Input = unknown, Result = unknown>(
+  name: string,
+  options: WorkflowOptions<Input> & { input?: undefined; result?: undefined },
+  run: (context: Context, input: Input) => Result,
+): Workflow<Input, Finished<Result>>;
+export function workflow(
+  name: string,
+  options: WorkflowOptions<never> & { input?: Schema; result?: Schema },
+  run: Workflow["run"],
+): Workflow {
+  checkName("A workflow's name", name);
+  if (typeof options !== "object" || options === null) {
+    throw invalidArgument("The second argument of workflow(name, options, fn)", "an object, even if {}", options);
+  }
+  checkFunction("The third argument of workflow(name, options, fn)", run);
+  const { input, result, resources = [] } = options;
+  checkSchema("A workflow's input", input);
+  checkSchema("A workflow's result", result);
+  const names = new Set(resources.map((listed) => checkResource("Each of a workflow's resources", listed).name));
+  if (names.size < resources.length) throw invalidArgument("A workflow's resources", "of different names", resources);
+  const isolation = toIsolation(options.isolation);
+  const queue = options.queue && checkQueue(name, options.queue);
+  return Object.freeze({ [brand]: true, name, input, result, isolation, resources: [...resources], queue, run });
+}
+
+export function isWorkflow(value: unknown): value is Workflow {
+  return typeof value === "object" && value !== null && brand in value;
+}
+
+export function toIsolation(level: IsolationLevel = "snapshot"): Isolation {
+  if (typeof level === "string" && Object.hasOwn(levels, level)) return levels[level];
+  const { stability, compatibility, inheritance } = (level ?? {}) as Isolation;
+  if ([stability, compatibility, inheritance].every((flag) => typeof flag === "boolean")) {
+    return { stability, compatibility, inheritance };
+  }
+  const expected = '"snapshot", "read-committed", or { stability, compatibility, inheritance } with three booleans';
+  throw invalidArgument("isolation", expected, level);
+}
