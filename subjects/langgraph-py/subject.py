@@ -1,0 +1,4 @@
+from onceward_subject import serve
+from session import Session
+
+serve(Session)
