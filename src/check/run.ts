@@ -112,7 +112,7 @@ async function checkSubject(subject: Subject, plan: CheckPlan, workspace: Worksp
   const playIfSupported: Player["play"] = async (scenario, plans) =>
     unsupportedBecause(history.claims, scenario) ? { scenario, trials: [] } : play(scenario, plans);
 
-  workspace.progress(`Checking ${history.name} ${history.version}`);
+  workspace.progress(`Checking ${history.name}${history.version === "unknown" ? "" : ` ${history.version}`}`);
   for (const [index, { id, trials }] of plan.scenarios.entries()) {
     const played = await playIfSupported(id, trials);
     history.scenarios.push(played);

@@ -33,6 +33,8 @@ export const judgeSlowStore: Judge = (trial) => {
   return neverFired("the adapter reported no write to hold back");
 };
 
+export const keyedRepeat = "the charge was repeated under the same key";
+
 /** DD: the one effect that was in doubt may be repeated, but only under a key that is its own. */
 export const judgeKillInside: Judge = afterKill((trial) => {
   const { events } = trial;
@@ -46,7 +48,7 @@ export const judgeKillInside: Judge = afterKill((trial) => {
     ...wrongState(trial),
     ...unfinished(events),
   ];
-  if (charges.length > 1) return { breaches, seen: "the charge was repeated under the same key, and the run ended" };
+  if (charges.length > 1) return { breaches, seen: `${keyedRepeat}, and the run ended` };
   return { breaches, seen: declared ? `the doubt was declared; once it was settled, ${eachOnce}` : eachOnce };
 });
 

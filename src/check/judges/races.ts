@@ -18,7 +18,7 @@ interface Round {
 }
 
 /** Effects and replies are matched by their run, so one that comes late still counts against its own round. */
-function roundsIn(events: readonly Event[]): Round[] {
+export function roundsIn(events: readonly Event[]): Round[] {
   const rounds = new Map<string, Round>();
   let current: Round | undefined;
   for (const event of events) {

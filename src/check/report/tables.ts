@@ -1,5 +1,6 @@
 /** The figures that every kind of report shows. */
-import { scenarios } from "../catalog.js";
+import { findScenario, scenarios } from "../catalog.js";
+import { keyedRepeat } from "../judges/crashes.js";
 import type { RaceCell } from "../judges/races.js";
 import { type Cell, type SubjectReport, verdicts } from "../verdicts.js";
 
@@ -28,14 +29,22 @@ export function tally({ cells }: SubjectReport): string {
     .join(", ");
 }
 
-/** The scenarios in which one order was charged more than once against the contract, with the most charges seen. */
-export function doubleCharges({ cells }: SubjectReport): { scenario: string; charges: number }[] {
-  return cells
-    .map(({ scenario, findings }) => ({
-      scenario,
-      charges: Math.max(0, ...findings.map(({ charges = 0 }) => charges)),
-    }))
-    .filter(({ charges }) => charges > 1);
+/** Whether one order was charged more than once against the contract, and under which faults. */
+export function chargeSummary({ cells }: SubjectReport): { text: string; faults: string[] } {
+  const mostIn = ({ findings }: Cell) => Math.max(0, ...findings.map(({ charges = 0 }) => charges));
+  const doubled = cells.filter((cell) => mostIn(cell) > 1);
+  const faults = doubled.map(({ scenario }) => findScenario(scenario).fault);
+  if (doubled.length > 0) {
+    const most = Math.max(...doubled.map(mostIn));
+    const scope = `${doubled.length} of ${cells.length} ${cells.length > 1 ? "scenarios" : "scenario"}`;
+    return { text: `charged twice in ${scope}${most > 2 ? `, at worst ${most} times` : ""}`, faults };
+  }
+  const judged = cells.filter(({ verdict }) => verdict !== "unknown" && verdict !== "unsupported");
+  if (judged.length === 0) return { text: "could not be judged", faults };
+  if (cells.some(({ observed }) => observed.includes(keyedRepeat))) {
+    return { text: "repeated a charge only under the same idempotency key", faults };
+  }
+  return { text: `never charged twice${judged.length < cells.length ? " where it could be judged" : ""}`, faults };
 }
 
 export function sweepRows(races: RaceCell[]): string[][] {

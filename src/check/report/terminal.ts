@@ -1,8 +1,9 @@
 import colors from "picocolors";
 import { printable } from "../../cli/terminal.js";
-import { findScenario } from "../catalog.js";
+import type { Comparison } from "../baseline.js";
+import { findScenario, scenarios } from "../catalog.js";
 import type { Outcome, Report, SubjectReport, Verdict } from "../verdicts.js";
-import { doubleCharges, matrixRows, sweepRows, sweepSummary, tally } from "./tables.js";
+import { chargeSummary, matrixRows, sweepRows, sweepSummary, tally } from "./tables.js";
 
 const paint: Record<Verdict, (text: string) => string> = {
   pass: colors.green,
@@ -12,6 +13,7 @@ const paint: Record<Verdict, (text: string) => string> = {
   violation: colors.red,
 };
 const stderrLines = 12;
+const lineWidth = Math.max(60, Math.min(120, process.stdout.columns || 120));
 
 function table(rows: string[][]): string[] {
   const safe = rows.map((row) => row.map((cell) => printable(cell)));
@@ -26,19 +28,29 @@ function table(rows: string[][]): string[] {
   });
 }
 
-const field = (label: string, text: string) => `    ${colors.dim(label.padEnd(9))}${printable(text)}`;
+function wrap(text: string, width: number): string[] {
+  return printable(text).match(new RegExp(`\\S.{0,${width - 1}}(?=\\s|$)|\\S+`, "g")) ?? [];
+}
+
+const labelled = (label: string, lines: string[]) =>
+  lines.map((line, index) => `    ${colors.dim((index === 0 ? label : "").padEnd(9))}${line}`);
+const field = (label: string, text: string) => labelled(label, wrap(text, lineWidth - 13));
 
 function explain({ observed, documentation = [], stderr }: Outcome): string[] {
+  const log = stderr?.split("\n").slice(-stderrLines) ?? [];
   return [
-    field("seen", observed),
-    ...documentation.map(({ url, says }) => field("docs", `${says} ${url}`)),
-    ...(stderr?.split("\n").slice(-stderrLines) ?? []).map((line, index) => field(index === 0 ? "stderr" : "", line)),
+    ...field("seen", observed),
+    ...documentation.flatMap(({ url, says }) => field("docs", `${says} ${url}`)),
+    ...labelled(
+      "stderr",
+      log.map((line) => printable(line)),
+    ),
   ];
 }
 
 function details(subject: SubjectReport): string[] {
   const lines = [colors.bold(printable(`${subject.name} ${subject.version}: ${subject.title}`))];
-  if (subject.note) lines.push(`  ${printable(subject.note)}`);
+  if (subject.note) lines.push(...wrap(subject.note, lineWidth - 2).map((line) => `  ${line}`));
   const open = subject.cells.filter(({ verdict }) => verdict !== "pass");
   // One cause, such as a missing Python, can leave many cells without a verdict. It is told once.
   const groups = new Map<string, typeof open>();
@@ -53,8 +65,11 @@ function details(subject: SubjectReport): string[] {
         ? [cell, ...alike].map(({ scenario }) => scenario).join(", ")
         : `${cell.scenario} (${findScenario(cell.scenario).fault})`;
     lines.push(`  ${paint[cell.verdict](cell.verdict)} ${what}`);
-    if (alike.length === 0) lines.push(field("expected", cell.expected));
-    lines.push(...explain(cell), field("repeat", [cell.repeat, ...alike.map(({ scenario }) => scenario)].join(" ")));
+    if (alike.length === 0) lines.push(...field("expected", cell.expected));
+    lines.push(
+      ...explain(cell),
+      ...labelled("repeat", [printable([cell.repeat, ...alike.map(({ scenario }) => scenario)].join(" "))]),
+    );
   }
   return open.length > 0 || subject.note ? [...lines, ""] : [];
 }
@@ -68,22 +83,12 @@ function sweep({ name, version, sweep }: SubjectReport): string[] {
 }
 
 function conclusion(subject: SubjectReport): string[] {
-  const name = colors.bold(printable(subject.name));
-  const counts = colors.dim(`(${tally(subject)})`);
-  const doubled = doubleCharges(subject);
-  if (doubled.length > 0) {
-    const most = Math.max(...doubled.map(({ charges }) => charges));
-    const how = `charged twice${most > 2 ? ` or more (up to ${most} times)` : ""}`;
-    const faults = doubled.map(({ scenario }) => findScenario(scenario).fault).join("; ");
-    return [
-      `  ${name} ${colors.red(how)} in ${doubled.length} of ${subject.cells.length} scenarios ${counts}`,
-      `    ${faults}`,
-    ];
-  }
-  const judged = subject.cells.filter(({ verdict }) => verdict !== "unknown" && verdict !== "unsupported");
-  if (judged.length === 0) return [`  ${name} could not be judged ${counts}`];
-  const limit = judged.length < subject.cells.length ? " where it could be judged" : "";
-  return [`  ${name} ${colors.green("never charged twice")}${limit} ${counts}`];
+  const { text, faults } = chargeSummary(subject);
+  const told = faults.length > 0 ? colors.red(text) : text;
+  return [
+    `  ${colors.bold(printable(subject.name))} ${told} ${colors.dim(`(${tally(subject)})`)}`,
+    ...wrap(faults.join("; "), lineWidth - 4).map((line) => `    ${line}`),
+  ];
 }
 
 /** Details come first, so that the matrix and the conclusion are what stays on the screen. */
@@ -94,4 +99,24 @@ export function renderTerminal(report: Report): string {
     lines.push(...table(matrixRows(checked)), "", colors.bold("Who charged twice?"), ...checked.flatMap(conclusion));
   }
   return lines.join("\n").trimEnd();
+}
+
+export function renderComparison({ compared, changes }: Comparison): string {
+  if (compared === 0) return "The baseline has none of these cells, so nothing was compared.";
+  const worse = changes.filter((change) => change.worse).length;
+  const lines = changes.map(({ subject, scenario, was, now, worse }) => {
+    const change = was
+      ? `${was} to ${now} (${worse ? colors.red("worse") : "better"})`
+      : `${now} (not in the baseline)`;
+    return `  ${printable(subject)} ${scenario}: ${change}`;
+  });
+  return [colors.bold(`Against the baseline: ${worse} of ${compared} cells got worse`), ...lines].join("\n");
+}
+
+export function renderList(subjects: { name: string; title: string }[]): string {
+  return [
+    ...table([["subject", ""], ...subjects.map(({ name, title }) => [name, title])]),
+    "",
+    ...table([["scenario", "property", "fault"], ...scenarios.map(({ id, property, fault }) => [id, property, fault])]),
+  ].join("\n");
 }

@@ -1,4 +1,4 @@
-import { type Command, InvalidArgumentError } from "commander";
+import { type Command, InvalidArgumentError, Option } from "commander";
 
 function positive(most: number, whole: boolean) {
   return (text: string): number => {
@@ -36,7 +36,13 @@ export function addCheckCommand(program: Command): void {
     .option("--junit <file>", "write a JUnit XML report")
     .option("--markdown <file>", "write a Markdown report")
     .option("--save <file>", "write the histories, for --judge")
-    .option("--judge <files...>", "judge saved histories again, and run nothing")
+    .addOption(
+      new Option("--judge <files...>", "judge saved histories again, and run nothing").conflicts([
+        "command",
+        "all",
+        "sweep",
+      ]),
+    )
     .option("--baseline <file>", "fail only if a verdict is worse than in this report from --json")
     .option("--exit-zero", "do not fail on a violation")
     .option("--timeout <seconds>", "how long one call to a subject may take (default: 60)", positive(86_400, false))
