@@ -12,6 +12,7 @@ import { judgeCompatibilitySkew, judgeContextEscape, judgeMergeSkew, judgeReadSk
 import { judgeRace } from "./judges/races.js";
 import type { Judge } from "./judges/rules.js";
 import { judgeCorruptLoad, judgeInvalidWrite } from "./judges/validity.js";
+import type { ScenarioId } from "./protocol.js";
 import { clockSkew, fork, stray, strayNextGate } from "./scenarios/answers.js";
 import {
   frozenOwner,
@@ -31,7 +32,7 @@ import { corruptLoad, invalidWrite } from "./scenarios/validity.js";
 import type { TrialPlan } from "./trial/trial.js";
 
 export interface Scenario {
-  id: string;
+  id: ScenarioId;
   property: string;
   /** The fault, in words that need no knowledge of the contract. */
   fault: string;
@@ -43,7 +44,7 @@ export interface Scenario {
 const once = "each effect fires once and the run ends";
 
 const scenario = (
-  id: string,
+  id: ScenarioId,
   property: string,
   fault: string,
   expected: string,

@@ -81,6 +81,9 @@ export interface WorldCalls {
 
 export type Reply<Result = unknown> = { result: Result } | { raised: string } | { failed: string } | { missing: true };
 
+export const scenarioIds = ["resume","kill-between","kill-resend","kill-inside","kill-parked","kill-winner","kill-parallel","slow-store","frozen-owner","fork","invalid-write","corrupt-load","stray","stray-next-gate","race","race-two-gates","clock-skew","recover-twice","read-skew","compatibility-skew","context-escape","merge-skew"] as const;
+export type ScenarioId = (typeof scenarioIds)[number];
+
 export const findingCodes = [
   "repeated-effect",
   "wrong-state",

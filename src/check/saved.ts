@@ -1,9 +1,8 @@
 /** Reads histories that `--save` wrote. */
 import type { Schema } from "@cfworker/json-schema";
-import { scenarios } from "./catalog.js";
 import type { Event, Histories } from "./history.js";
 import { readJsonFile } from "./json-file.js";
-import { workflowNames } from "./protocol.js";
+import { scenarioIds, workflowNames } from "./protocol.js";
 import { claimFields, effectName, listOf, mapOf, misfit, oneOf, record, text, viewShape } from "./shapes.js";
 
 const number: Schema = { type: "number" };
@@ -30,7 +29,7 @@ const eventShapes: Record<Event["kind"], Schema> = {
 const failure = record({ message: text }, { stderr: text });
 const events = listOf(record({ at: number, kind: oneOf(Object.keys(eventShapes)) }));
 const trials = listOf(record({ name: text, workflow: oneOf(workflowNames), events }, { failure }));
-const scenario = record({ scenario: oneOf(scenarios.map(({ id }) => id)), trials }, { failure });
+const scenario = record({ scenario: oneOf(scenarioIds), trials }, { failure });
 const subject = record(
   {
     name: text,
@@ -83,6 +82,6 @@ export function readHistories(paths: string[]): Histories {
       Object.assign(same, subject, { scenarios: [...cells.values()], sweep: subject.sweep ?? same.sweep });
     }
     const machine = joined.machine.includes(next.machine) ? joined.machine : `${joined.machine}; ${next.machine}`;
-    return { ...joined, date: next.date, machine };
+    return Object.assign(joined, { date: next.date, machine });
   });
 }

@@ -1,6 +1,6 @@
 /** JSON Schemas for what comes from outside: manifests and a subject's messages. */
 import { type Schema, Validator } from "@cfworker/json-schema";
-import { findingCodes, statuses, stepResources, workflowNames } from "./protocol.js";
+import { findingCodes, scenarioIds, statuses, stepResources, workflowNames } from "./protocol.js";
 
 export const text: Schema = { type: "string" };
 export const listOf = (items: Schema): Schema => ({ type: "array", items });
@@ -16,13 +16,13 @@ export const claimFields = {
   note: text,
   documented: listOf(
     record({
-      scenarios: listOf(text),
+      scenarios: listOf(oneOf(scenarioIds)),
       findings: listOf(oneOf(findingCodes)),
       url: { type: "string", pattern: "^https?://" },
       says: text,
     }),
   ),
-  unsupported: listOf(record({ scenarios: listOf(text), why: text })),
+  unsupported: listOf(record({ scenarios: listOf(oneOf(scenarioIds)), why: text })),
 };
 
 export const greetingShape = record(

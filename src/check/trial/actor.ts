@@ -85,6 +85,7 @@ export class Actor {
   async close(): Promise<void> {
     if (this.closed || this.connection.killed) return;
     await this.#lastCall;
+    if (this.#openWrites > 0) await this.rest();
     await this.#require("close", {});
     this.closed = true;
     this.trial.record({ kind: "close", process: this.number });

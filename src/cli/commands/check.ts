@@ -8,6 +8,12 @@ function positive(most: number, whole: boolean) {
   };
 }
 
+/** Commander would quote a rejected value, password and all, so this throws an ordinary error. */
+function postgresUrl(text: string): string {
+  if (/^postgres(ql)?:\/\//.test(text) && URL.canParse(text)) return text;
+  throw new Error("Give a postgres:// URL to --postgres-url, such as postgres://user:password@localhost/postgres.");
+}
+
 const examples = `
 Examples:
   onceward check                              Onceward beside LangGraph.js
@@ -46,7 +52,7 @@ export function addCheckCommand(program: Command): void {
     .option("--baseline <file>", "fail only if a verdict is worse than in this report from --json")
     .option("--exit-zero", "do not fail on a violation")
     .option("--timeout <seconds>", "how long one call to a subject may take (default: 60)", positive(86_400, false))
-    .option("--postgres-url <url>", "create throwaway databases on this server, and start none")
+    .option("--postgres-url <url>", "create throwaway databases on this server, and start none", postgresUrl)
     .option("--temporal-url <address>", "use this Temporal server, and start none")
     .addHelpText("after", examples)
     .action(async (subjects, options) => {
