@@ -49,7 +49,13 @@ export type Damage = "truncate" | "retype" | "alter";
 export interface Setup {
   workflow: WorkflowName;
   /** `id` is unique to the store. `folder` starts empty. `url` is there if the subject asked for a server. */
-  store: { id: string; folder: string; url?: string };
+  store: {
+    id: string;
+    folder: string;
+    url?: string;
+    /** The SQLite file of a throwaway Temporal server, for `dump` and `damage`. */
+    file?: string;
+  };
   /** The lease or timeout, in milliseconds, after which a silent owner may be replaced. */
   lease: number;
   options: Record<string, unknown>;
@@ -81,7 +87,30 @@ export interface WorldCalls {
 
 export type Reply<Result = unknown> = { result: Result } | { raised: string } | { failed: string } | { missing: true };
 
-export const scenarioIds = ["resume","kill-between","kill-resend","kill-inside","kill-parked","kill-winner","kill-parallel","slow-store","frozen-owner","fork","invalid-write","corrupt-load","stray","stray-next-gate","race","race-two-gates","clock-skew","recover-twice","read-skew","compatibility-skew","context-escape","merge-skew"] as const;
+export const scenarioIds = [
+  "resume",
+  "kill-between",
+  "kill-resend",
+  "kill-inside",
+  "kill-parked",
+  "kill-winner",
+  "kill-parallel",
+  "slow-store",
+  "frozen-owner",
+  "fork",
+  "invalid-write",
+  "corrupt-load",
+  "stray",
+  "stray-next-gate",
+  "race",
+  "race-two-gates",
+  "clock-skew",
+  "recover-twice",
+  "read-skew",
+  "compatibility-skew",
+  "context-escape",
+  "merge-skew",
+] as const;
 export type ScenarioId = (typeof scenarioIds)[number];
 
 export const findingCodes = [

@@ -113,9 +113,14 @@ async function checkSubject(subject: Subject, plan: CheckPlan, workspace: Worksp
     unsupportedBecause(history.claims, scenario) ? { scenario, trials: [] } : play(scenario, plans);
 
   workspace.progress(`Checking ${history.name}${history.version === "unknown" ? "" : ` ${history.version}`}`);
-  for (const [index, { id, trials }] of plan.scenarios.entries()) {
+  // Races go first: the processes that they start are then at hand for the scenarios that kill.
+  const racesFirst = plan.scenarios.toSorted(
+    (a, b) => Number(b.id.startsWith("race")) - Number(a.id.startsWith("race")),
+  );
+  for (const [index, scenario] of racesFirst.entries()) {
+    const { id, trials } = scenario;
     const played = await playIfSupported(id, trials);
-    history.scenarios.push(played);
+    history.scenarios[plan.scenarios.indexOf(scenario)] = played;
     const count = `${index + 1}/${plan.scenarios.length}`.padStart(5);
     workspace.progress(`  ${count} ${history.name} ${id}: ${judgeScenario(played, history).verdict}`, "passing");
   }

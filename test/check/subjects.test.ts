@@ -11,7 +11,10 @@ import { check, fixture } from "./support.js";
 function subjectFolder(manifest: object, firstLine = ""): string {
   const folder = scratch();
   cpSync(fixture("toy.mjs"), join(folder, "toy.mjs"));
-  writeFileSync(join(folder, "entry.ts"), `${firstLine}\nprocess.argv.length = 2 as number;\nawait import("./toy.mjs");\n`);
+  writeFileSync(
+    join(folder, "entry.ts"),
+    `${firstLine}\nprocess.argv.length = 2 as number;\nawait import("./toy.mjs");\n`,
+  );
   writeFileSync(join(folder, "subject.json"), JSON.stringify({ runtime: "node", entry: "entry.ts", ...manifest }));
   return folder;
 }
@@ -20,7 +23,11 @@ test("two checks install one subject at once, and later ones use the cache", asy
   const [library, cache] = [scratch(), join(scratch(), "a cache")];
   writeFileSync(join(library, "package.json"), '{ "name": "some-library", "version": "3.2.1" }');
   writeFileSync(join(library, "index.js"), 'console.log("noise at import");');
-  const manifest = { framework: "some-library", packages: { "some-library": `file:${library}` }, subjects: { mine: {} } };
+  const manifest = {
+    framework: "some-library",
+    packages: { "some-library": `file:${library}` },
+    subjects: { mine: {} },
+  };
   const folder = subjectFolder(manifest, 'import "some-library";');
   const run = () => check([folder, "--scenario", "resume"], { env: { ONCEWARD_CACHE: cache } });
 
@@ -81,9 +88,15 @@ test.for([
 test.for([
   [{ subjects: { mine: { pakages: {} } } }, "subjects.mine.pakages: No such field"],
   [{ subjects: { mine: { unsupported: [{ scenarios: ["forks"], why: "None." }] } } }, "unsupported.0.scenarios.0"],
-  [{ subjects: { mine: { documented: [{ scenarios: [], findings: [], says: "", url: "javascript:1" }] } } }, "documented.0.url"],
+  [
+    { subjects: { mine: { documented: [{ scenarios: [], findings: [], says: "", url: "javascript:1" }] } } },
+    "documented.0.url",
+  ],
 ] as const)("a wrong manifest is refused, naming the field: %#", async ([manifest, told]) => {
-  expect(await cli(["check", subjectFolder(manifest)])).toMatchObject({ code: 2, stderr: expect.stringContaining(told) });
+  expect(await cli(["check", subjectFolder(manifest)])).toMatchObject({
+    code: 2,
+    stderr: expect.stringContaining(told),
+  });
 });
 
 test("--list names every subject once, and every scenario", async () => {

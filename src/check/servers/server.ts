@@ -8,6 +8,7 @@ import type { Workspace } from "../workspace.js";
 /** The part of one trial's store that lives on a server. */
 export interface Space {
   url: string;
+  file?: string;
   /** The server's processes, if they are ours to watch. */
   pids: number[];
   copy(): Promise<Space>;

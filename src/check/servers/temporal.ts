@@ -22,13 +22,15 @@ async function startThrowaway(workspace: Workspace, copyOf?: string): Promise<Sp
       ...["--sqlite-pragma", "journal_mode=WAL", "--sqlite-pragma", "synchronous=OFF"],
       // Left on, the server reports to its makers at start-up.
       ...["--dynamic-config-value", "frontend.enableServerVersionCheck=false"],
+      // Each trial has a new task queue, where more partitions only add latency.
+      ...["Read", "Write"].flatMap((side) => ["--dynamic-config-value", `matching.numTaskqueue${side}Partitions=1`]),
     ],
     ready: /Server: +\S+:\d+/,
     options: { cwd, env: { ...process.env, HOME: cwd, DO_NOT_TRACK: "1" } },
     stopSignal: "SIGKILL",
   });
   const url = `127.0.0.1:${daemon.port}`;
-  return { url, pids: [daemon.pid], copy: () => startThrowaway(workspace, file), drop: daemon.stop };
+  return { url, file, pids: [daemon.pid], copy: () => startThrowaway(workspace, file), drop: daemon.stop };
 }
 
 /** All trials share one server; `store.id` keeps them apart. */

@@ -1,3 +1,4 @@
+import { createRequire } from "node:module";
 import { delimiter, dirname, join, resolve } from "node:path";
 import type { Launch } from "../process/launch.js";
 import { packageRoot, type Workspace } from "../workspace.js";
@@ -48,6 +49,15 @@ function environmentFor(subject: Subject): NodeJS.ProcessEnv {
   };
 }
 
+/** A user's folder runs where it is if its project has Onceward installed. */
+function findsOnceward(folder: string): boolean {
+  try {
+    return Boolean(createRequire(join(folder, "subject.json")).resolve("onceward/subject"));
+  } catch {
+    return false;
+  }
+}
+
 /** Finds the subject's runtime, installs its packages if the cache lacks them, and says how to start it. */
 export async function prepare(subject: Subject, workspace: Workspace): Promise<Prepared> {
   const env = environmentFor(subject);
@@ -71,13 +81,13 @@ export async function prepare(subject: Subject, workspace: Workspace): Promise<P
   const node = findNode(subject.minimum);
   const installed = packages && (await installNpm(workspace, node, packages, subject.build));
   const { folder, onceward } =
-    builtIn || installed
-      ? stage(workspace.newFolder("stage"), subject.folder, installed)
+    builtIn || installed || !findsOnceward(subject.folder)
+      ? stage(workspace.newFolder("stage"), subject.folder, installed ?? subject.folder)
       : { folder: subject.folder, onceward: packageRoot };
   const compiled = workspace.newFolder("compiled");
   const args = [join(onceward, "dist", "check", "helper", "launch.js"), resolve(folder, entry), compiled];
   return {
     launch: { program: node.path, args, cwd, env: { NODE_COMPILE_CACHE: compiled, ...env } },
-    version: ownVersion ?? (framework && npmVersion(join(installed ?? folder, "node_modules", framework))),
+    version: ownVersion ?? (framework && npmVersion(join(installed ?? subject.folder, "node_modules", framework))),
   };
 }

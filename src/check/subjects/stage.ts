@@ -11,18 +11,14 @@ import { builtInFolder } from "./manifest.js";
  *     subjects/NAME/                   the adapter, and its siblings
  *     subjects/node_modules/onceward/  a copy, since a link would look for its optional peers beside the original
  */
-export function stage(
-  into: string,
-  folder: string,
-  installed: string | undefined,
-): { folder: string; onceward: string } {
+export function stage(into: string, folder: string, installed: string): { folder: string; onceward: string } {
   const subjects = join(into, "subjects");
   const staged = join(subjects, basename(folder));
   const filter = (path: string) => !["node_modules", ".git"].includes(basename(path));
   if (dirname(folder) === builtInFolder) cpSync(builtInFolder, subjects, { recursive: true, filter });
   else cpSync(folder, staged, { recursive: true, filter });
   writeFileSync(join(subjects, "package.json"), '{ "type": "module" }');
-  if (installed) symlinkSync(join(installed, "node_modules"), join(into, "node_modules"));
+  symlinkSync(join(installed, "node_modules"), join(into, "node_modules"));
 
   const onceward = join(subjects, "node_modules", "onceward");
   const manifest = join(packageRoot, "package.json");

@@ -94,7 +94,7 @@ export class Trial implements Stagehand {
     const takeover = this.plan.takeover === true;
     const opened = actor.open({
       workflow: this.plan.workflow,
-      store: { id: store.id, folder: store.folder, url: store.space?.url },
+      store: { id: store.id, folder: store.folder, url: store.space?.url, file: store.space?.file },
       lease: takeover ? leaseMs.short : leaseMs.long,
       options: this.bench.options,
       watchWrites: takeover,
