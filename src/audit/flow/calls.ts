@@ -1,0 +1,141 @@
+import { callLibrary, callLibraryMethod, decorate } from "../libraries/index.js";
+import { limits } from "../limits.js";
+import type { FunctionCode, Parameter, Site } from "../syntax/tree.js";
+import { callBuiltinMethod } from "./builtins.js";
+import { classMember, instantiate, superMember } from "./classes.js";
+import { evaluate } from "./expressions.js";
+import { type Event, Frame, type Summary } from "./frame.js";
+import { assign, execute } from "./statements.js";
+import type { Arguments, Atom, Closure, Value } from "./values.js";
+import { literal, union } from "./values.js";
+
+export function define(frame: Frame, code: FunctionCode): Value {
+  const closure: Closure = { type: "function", key: `${code.site.key} ${frame.scope.key}`, code, scope: frame.scope };
+  if (!frame.scope.parent && code.name) frame.flow.definitions.push(closure);
+  return code.decorators.length > 0 ? decorate(frame, closure) : [closure];
+}
+
+export function call(frame: Frame, callees: Value, args: Arguments, site: Site): Value {
+  // Only one of the callees runs, so the effects of one do not come before the interrupts of another.
+  const before = frame.fired;
+  const fired = new Set(before);
+  const results = callees.map((callee) => {
+    frame.fired = before;
+    const result = callOne(frame, callee, args, site);
+    for (const effect of frame.fired) fired.add(effect);
+    return result;
+  });
+  frame.fired = fired.size === before.length ? before : [...fired];
+  return union(...results);
+}
+
+function callOne(frame: Frame, callee: Atom, args: Arguments, site: Site): Value {
+  switch (callee.type) {
+    case "function": {
+      frame.flow.called.add(callee.code);
+      const { result, events } = summarise(frame, callee, args);
+      frame.absorb(events, { site, label: `calls ${callee.code.name || "a function"}` });
+      return result;
+    }
+    case "class":
+      return instantiate(frame, callee, args, site);
+    case "super":
+      return frame.python
+        ? [callee]
+        : call(frame, superMember(frame, callee.of, "constructor", callee.self), args, site);
+    case "holder":
+      return call(frame, (callee.of && classMember(frame, callee.of, "__call__", [callee])) ?? [], args, site);
+    case "external":
+    case "opaque":
+      return callLibrary(frame, callee, args, site);
+    case "method":
+      return (
+        callBuiltinMethod(frame, callee.of, callee.name, args, site) ??
+        callLibraryMethod(frame, callee.of, callee.name, args, site)
+      );
+    case "resource":
+    case "graph":
+      return [callee];
+    default:
+      return [];
+  }
+}
+
+/** What a function returns and does for these arguments. Each combination is followed once. */
+export function summarise(caller: Frame, closure: Closure, given: Arguments): Summary {
+  const { flow } = caller;
+  const { code, preset, self } = closure;
+  const args: Arguments = preset
+    ? { list: [...preset.list, ...given.list], named: new Map([...given.named, ...preset.named]), rest: given.rest }
+    : given;
+  const known = flow.summaries.get(code) ?? new Map<string, Summary>();
+  flow.summaries.set(code, known);
+  const key = signature(closure, args, known.size >= limits.exactCalls);
+  let summary = known.get(key);
+  if (!summary) {
+    if (flow.stack.filter((each) => each === code).length > 1) return { result: [], events: [] };
+    if (flow.stack.length >= limits.callDepth) {
+      flow.giveUp(code.site.file);
+      return { result: [], events: [] };
+    }
+    const owner = closure.owner && { class: closure.owner, self: self ?? [] };
+    const frame = new Frame(flow, flow.scope(code.site.file, closure.scope), owner);
+    if (self && !frame.python && code.role !== "arrow") frame.scope.names.set("this", self);
+    flow.stack.push(code);
+    bind(frame, code.parameters(), self && frame.python ? { ...args, list: [self, ...args.list] } : args);
+    execute(frame, code.body());
+    flow.stack.pop();
+    const events = [...frame.events.values()];
+    summary = { result: frame.result, events: frame.caches || closure.cached ? events.map(oncePerProcess) : events };
+    known.set(key, summary);
+  }
+  return closure.recorded ? { ...summary, events: withoutRepeats(summary.events) } : summary;
+}
+
+const oncePerProcess = (event: Event): Event => ({ ...event, once: true });
+
+/** Work whose result is recorded is not repeated by a resume. */
+const withoutRepeats = (events: Event[]) => events.filter(({ type }) => type !== "effect" && type !== "impure");
+
+function signature(closure: Closure, args: Arguments, rough: boolean): string {
+  const keyOf = (value: Value, depth = 0): string =>
+    value
+      .map((atom) => {
+        if (!rough) return atom.key;
+        if (atom.type === "opaque") return atom.origin + (/model|version/i.test(atom.label) ? atom.label : "");
+        if (atom.type === "text") return atom.partial || /\s/.test(atom.value) ? "text" : atom.key;
+        if (atom.type === "external") return atom.module;
+        if (atom.type !== "holder") return atom.key;
+        const inner = depth > 1 ? [] : [...atom.fields.values(), atom.rest];
+        return `${atom.of?.key ?? ""}{${inner.map((each) => keyOf(each, depth + 1))}}`;
+      })
+      .join("|");
+  const named = [...args.named].map(([name, value]) => `${name}=${keyOf(value)}`);
+  return [
+    closure.scope.key,
+    keyOf(closure.self ?? []),
+    ...args.list.map((each) => keyOf(each)),
+    ...named,
+    keyOf(args.rest),
+  ].join();
+}
+
+function bind(frame: Frame, parameters: Parameter[], args: Arguments): void {
+  const list = [...args.list];
+  const named = new Map(args.named);
+  for (const { name, target, fallback, rest } of parameters) {
+    let value: Value;
+    if (rest === "list") {
+      const fields = new Map(list.splice(0).map((each, index) => [String(index), each]));
+      value = [{ ...frame.flow.holder(true), fields }];
+    } else if (rest === "named") value = [{ ...frame.flow.holder(false, args.rest), fields: named }];
+    else {
+      const given = named.get(name) ?? list.shift();
+      named.delete(name);
+      const absent = !given || (!frame.python && given.some((atom) => atom.key === literal(null).key));
+      const otherwise = !absent ? [] : fallback ? evaluate(frame, fallback) : frame.python ? [] : [literal(null)];
+      value = union(given ?? args.rest, otherwise);
+    }
+    assign(frame, target, value, true);
+  }
+}

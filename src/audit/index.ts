@@ -1,0 +1,77 @@
+import { createHash } from "node:crypto";
+import { statSync } from "node:fs";
+import { Flow } from "./flow/flow.js";
+import { judge } from "./judge/index.js";
+import { isTest, startingFiles } from "./judge/starting-files.js";
+import { type Finding, type Location, type Report, type Verdict, worst } from "./report.js";
+import { type Project, readProject, type SourceFile } from "./source/files.js";
+import { checkSyntax } from "./syntax/parse.js";
+
+const verdictOf: Partial<Record<Finding["rule"], Verdict>> = {
+  "semantic-exposure": "exposed",
+  "model-alias": "alias-only",
+};
+
+/** Audits the source under a directory, without running any of it. `baseline` holds the fingerprints of known findings. */
+export async function audit(directory: string, options: { baseline?: ReadonlySet<string> } = {}): Promise<Report> {
+  if (!statSync(directory, { throwIfNoEntry: false })?.isDirectory()) {
+    throw new Error(
+      `${directory} is not a directory. Give the folder that holds the source, such as "onceward audit .".`,
+    );
+  }
+  const project = readProject(directory);
+  const flow = new Flow(project);
+  const starts = startingFiles(flow);
+  await warnOfSyntaxErrors(project, starts);
+  const judged = judge(flow, starts);
+
+  const all = [...judged.findings.keys()].sort((a, b) => byPlace(a, b) || (a.rule < b.rule ? -1 : 1));
+  addFingerprints(all);
+  for (const [finding, graphs] of judged.findings) {
+    finding.graphs.push(...new Set([...graphs].map(({ name }) => name)));
+    // A comment says that a finding is no risk. A baseline only says that it is known, so the verdict stands.
+    if (finding.suppressed) continue;
+    for (const graph of graphs) graph.verdict = worst([graph.verdict, verdictOf[finding.rule] ?? "clean"]);
+    if (options.baseline?.has(finding.fingerprint)) finding.suppressed = { by: "baseline" };
+  }
+  return {
+    directory,
+    verdict: worst(judged.graphs.map(({ verdict }) => verdict)),
+    graphs: judged.graphs.sort(byPlace),
+    findings: all.filter(({ suppressed }) => !suppressed),
+    suppressed: all.filter(({ suppressed }) => suppressed),
+    warnings: project.warnings.sort((a, b) => (a.file < b.file ? -1 : a.file > b.file ? 1 : 0)),
+    files: { read: project.files.size, tests: [...project.files.values()].filter(isTest).length },
+  };
+}
+
+async function warnOfSyntaxErrors(project: Project, starts: Set<SourceFile>): Promise<void> {
+  const queue = project.files.values();
+  const work = async () => {
+    for (const file of queue) {
+      const line = await checkSyntax(file, { keepTree: starts.has(file) });
+      if (line === undefined) continue;
+      const cell = file.cells?.findLast(({ firstLine }) => firstLine <= line);
+      const place = cell ? `cell ${cell.number}, line ${line - cell.firstLine + 1}` : `line ${line}`;
+      const message = `Syntax that the parser does not accept, at ${place}. The rest of the file was audited.`;
+      project.warnings.push({ file: file.path, code: "syntax-error", message });
+    }
+  };
+  await Promise.all([work(), work(), work(), work()]);
+}
+
+function byPlace(a: Location, b: Location): number {
+  if (a.file !== b.file) return a.file < b.file ? -1 : 1;
+  return (a.cell ?? 0) - (b.cell ?? 0) || a.line - b.line || a.column - b.column;
+}
+
+function addFingerprints(findings: Finding[]): void {
+  const seen = new Map<string, number>();
+  for (const finding of findings) {
+    const { rule, file, frame, line, resource } = finding;
+    const identity = JSON.stringify([rule, file, frame.lines[line - frame.line]?.replace(/\s/g, ""), resource]);
+    const occurrence = seen.get(identity) ?? 0;
+    seen.set(identity, occurrence + 1);
+    finding.fingerprint = createHash("sha256").update(`${identity}${occurrence}`).digest("hex").slice(0, 24);
+  }
+}

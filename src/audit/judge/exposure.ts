@@ -1,0 +1,109 @@
+/** The semantic exposure rule: which of the resources that a graph reaches can change under a run. */
+import type { Flow } from "../flow/flow.js";
+import type { Event, Hop } from "../flow/frame.js";
+import type { Graph, Resource } from "../flow/values.js";
+import type { Anomaly, ResourceKind } from "../report.js";
+import type { Claim } from "./claims.js";
+import { enclosingName } from "./locations.js";
+import type { Reached } from "./reach.js";
+
+const nouns: Record<ResourceKind, string> = {
+  prompt: "prompt",
+  model: "model",
+  index: "index",
+  tools: "tool list of",
+  memory: "memory in",
+  sandbox: "sandbox image",
+};
+
+const fixes: Record<ResourceKind, string> = {
+  prompt: "Fetch it by commit hash or version number, and keep that version in the state.",
+  model: "Resolve the name to a snapshot id when the run starts, and keep that id in the state.",
+  index: "Keep the id of an index snapshot and its embedder in the state, and query that snapshot.",
+  tools: "Pin each server to an exact package version, or keep a digest of the tools' schemas in the state.",
+  memory: "Read it once, in a node of its own, into the state.",
+  sandbox: "Name the image by its digest.",
+};
+
+/** `rebuilt` is what the factories that run for each request fetch. */
+export function exposures(flow: Flow, graph: Graph, reached: Reached[], rebuilt: Event[]): Claim[] {
+  const fetches = new Map<string, Reached>();
+  for (const event of [...rebuilt, ...reached])
+    if (event.type === "fetch" && !event.once) fetches.set(event.resource.key, event);
+  const claims = new Map<string, Claim>();
+  for (const event of reached) {
+    if ((event.type !== "use" && event.type !== "fetch") || event.kept || event.resource.binding === "bound") continue;
+    const { resource } = event;
+    const { parameterOf } = resource.source ?? {};
+    if (claims.has(resource.key) || (parameterOf && flow.called.has(parameterOf))) continue;
+    const fetch = fetches.get(resource.key);
+    const route = fetch && reached.includes(fetch) ? fetch : event;
+    const path: Hop[] = [...route.via];
+    if (route.site !== resource.site) path.push({ site: route.site, label: `reads the ${resource.kind}` });
+    path.push({ site: resource.site, label: describe(resource) });
+    const anomalies: Anomaly[] = ["read-skew"];
+    if (resource.kind === "index") anomalies.push("compatibility-skew");
+    if (event.nested || resource.binding === "chosen") anomalies.push("context-escape");
+    const use = graph.framework === "onceward" ? "`ctx.use`" : "`use` of Onceward's guard";
+    const fix = `${fixes[resource.kind]} Or declare it as a resource and read it through ${use}.`;
+    const judged = judge(resource, !fetch ? "once" : route === fetch ? "step" : "request");
+    claims.set(resource.key, {
+      site: resource.site,
+      path,
+      resource,
+      anomalies,
+      fix,
+      subject: subjectOf(resource),
+      ...judged,
+    });
+  }
+  return [...claims.values()];
+}
+
+const describe = ({ kind, name }: Resource) => `the ${nouns[kind]} ${name}`.trim();
+
+/** A factory with one constructor for each provider is one choice, and so one finding. */
+function subjectOf({ kind, site }: Resource): string {
+  const factory = kind === "model" ? enclosingName(site) : undefined;
+  return `${kind} ${factory ? `${site.file.id} ${factory}` : site.key}`;
+}
+
+function judge(
+  resource: Resource,
+  fetched: "step" | "request" | "once",
+): Pick<Claim, "rule" | "message"> & { fix?: string } {
+  const { binding, source, kind } = resource;
+  const it = describe(resource).replace(/^t/, "T");
+  if (binding === "unknown") {
+    const message = `The ${kind === "model" ? "name of this model" : `origin of ${describe(resource)}`} could not be traced, so it is not judged.`;
+    return { rule: "unknown", message, fix: "Check by hand that it is bound to an immutable version." };
+  }
+  if (binding === "chosen") {
+    const where = source?.origin === "request" ? "the request" : "run config";
+    return {
+      rule: "semantic-exposure",
+      message: `The model is chosen by ${where} (${source?.label}), so a resume can name another one.`,
+    };
+  }
+  if (binding === "alias") {
+    const how = !source
+      ? "is an alias, which its provider can point at new weights"
+      : source.origin === "environment"
+        ? `is named by the environment (${source.label}), which can change or hold an alias`
+        : `is named by ${source.origin === "state" ? "the state" : "settings outside the source"}, which may hold an alias`;
+    return {
+      rule: "model-alias",
+      message: `${it} ${how} while a run waits.`,
+      fix: "Name a snapshot id, or pin the model for each run as an Onceward resource.",
+    };
+  }
+  if (resource.fetched && fetched === "once") {
+    return {
+      rule: "fetched-once",
+      message: `${it} is fetched once per process, so a run that outlives a restart can see two versions.`,
+    };
+  }
+  const when =
+    fetched === "request" ? "is fetched again for every request, resumes included," : "is read live at each step";
+  return { rule: "semantic-exposure", message: `${it} ${when} and no version is kept.` };
+}

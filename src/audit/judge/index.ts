@@ -1,0 +1,154 @@
+import type { Flow } from "../flow/flow.js";
+import type { Event } from "../flow/frame.js";
+import type { Graph } from "../flow/values.js";
+import { type Finding, type GraphReport, rules } from "../report.js";
+import type { SourceFile } from "../source/files.js";
+import type { Claim } from "./claims.js";
+import { discover, type Entry } from "./discovery.js";
+import { type Durability, durabilityOf, isDurable } from "./durability.js";
+import { exposures } from "./exposure.js";
+import { callClaim, hazards, unknowns } from "./hazards.js";
+import { enclosingName, frameAt, locate, stepAt } from "./locations.js";
+import { Reach } from "./reach.js";
+import { type Served, servedGraphs } from "./served.js";
+import { isTest } from "./starting-files.js";
+import { suppressionAt } from "./suppressions.js";
+
+export interface Judged {
+  graphs: GraphReport[];
+  findings: Map<Finding, Set<GraphReport>>;
+}
+
+const strength = ["onceward", "saver", "served", "unknown", "none"];
+const startUp = /^_*(main|lifespan|(on_?)?start_?up\w*|setup\w*|init\w*|bootstrap|load|run_?(cli|main))_*$/i;
+
+export function judge(flow: Flow, files: Set<SourceFile>): Judged {
+  const served = servedGraphs(flow);
+  const entries = discover(flow, files);
+  const rebuilt = factoryEvents(flow, served, entries);
+  flow.summaries.clear();
+  const reach = new Reach(flow);
+  const servedAs = (graph: Graph) => served.filter(({ graphs }) => graphs.includes(graph));
+  const judged: Judged = { graphs: [], findings: new Map() };
+  const bySubject = new Map<string, Finding>();
+  const reports = new Map<Graph, GraphReport>();
+
+  function add(claim: Claim, graph: GraphReport | undefined): void {
+    const subject = `${claim.rule} ${claim.subject ?? claim.site.key}`;
+    const finding = bySubject.get(subject) ?? findingOf(flow, claim, graph);
+    bySubject.set(subject, finding);
+    const graphs = judged.findings.get(finding) ?? new Set();
+    judged.findings.set(finding, graph ? graphs.add(graph) : graphs);
+  }
+
+  // One place in the source may build several graphs, each with its own saver and tools. The most durable speak for it.
+  const places = new Map<string, (Durability & { graph: Graph })[]>();
+  for (const graph of flow.graphs) {
+    const names = servedAs(graph);
+    if (isTest(graph.site.file) && names.length === 0) continue;
+    const place = `${graph.site.key} ${names[0]?.name ?? ""}`;
+    places.set(place, [...(places.get(place) ?? []), { graph, ...durabilityOf(flow, graph, names) }]);
+  }
+  const rank = (each: Durability | undefined) => strength.indexOf(each?.durability ?? "none");
+  const groups = [...places.values()].map((group) => group.sort((a, b) => rank(a) - rank(b)));
+  const servedSites = new Set(served.flatMap(({ graphs }) => graphs.map(({ site }) => site)));
+  for (const group of groups.sort((a, b) => rank(a[0]) - rank(b[0]))) {
+    const [best] = group;
+    if (!best || (!isDurable(best) && servedSites.has(best.graph.site))) continue;
+    const { site, framework } = best.graph;
+    const name = servedAs(best.graph)[0]?.name ?? best.graph.name ?? enclosingName(site) ?? "graph";
+    const { durability, evidence } = best;
+    const report: GraphReport = {
+      name,
+      ...locate(site),
+      framework,
+      durable: isDurable(best),
+      durability,
+      evidence,
+      verdict: "clean",
+    };
+    judged.graphs.push(report);
+    for (const { graph } of group.filter((each) => rank(each) === rank(best))) {
+      reports.set(graph, report);
+      const reached = reach.of(graph);
+      for (const claim of hazards(graph, reached)) add(claim, report);
+      if (durability === "none") continue;
+      const exposed = exposures(flow, graph, reached, rebuilt.get(graph) ?? []);
+      for (const claim of report.durable ? [...exposed, ...unknowns(reached)] : [unknownSaver(graph, report, exposed)])
+        add(claim, report);
+    }
+  }
+  for (const hazard of flow.callHazards.values()) {
+    if (!hazard || isTest(hazard.site.file)) continue;
+    const report = hazard.graph && reports.get(hazard.graph);
+    if (!hazard.graph || (report && report.durability !== "none")) add(callClaim(hazard), report);
+  }
+  for (const each of served) if (each.graphs.length === 0) judged.findings.set(unresolved(each), new Set());
+  return judged;
+}
+
+/** For each graph that is built anew for every request, what else its factory does. */
+function factoryEvents(flow: Flow, served: Served[], entries: Entry[]): Map<Graph, Event[]> {
+  const repeated = entries.filter(({ code, serves }) => serves || !(flow.called.has(code) || startUp.test(code.name)));
+  const found = new Map<Graph, Event[]>();
+  for (const { events } of [...served, ...repeated]) {
+    const fetches = events.filter(({ type }) => type === "fetch");
+    for (const event of events) {
+      if (event.type === "build" && !event.once)
+        found.set(event.graph, [...(found.get(event.graph) ?? []), ...fetches]);
+    }
+  }
+  return found;
+}
+
+function findingOf(flow: Flow, claim: Claim, graph: GraphReport | undefined): Finding {
+  const { rule, site, message, fix, resource, anomalies = [] } = claim;
+  const suppressed = suppressionAt(site, rule, flow.project.warnings);
+  return {
+    rule,
+    level: rules[rule].level,
+    ...locate(site),
+    message,
+    fix,
+    graphs: [],
+    durableBecause: graph?.durable ? graph.evidence : [],
+    path: claim.path.map((hop) => stepAt(hop.site, hop.label)),
+    ...(resource && { resource: { kind: resource.kind, name: resource.name } }),
+    anomalies: rule === "unknown" ? [] : anomalies,
+    frame: frameAt(site),
+    fingerprint: "",
+    ...(suppressed && { suppressed }),
+  };
+}
+
+function unknownSaver(graph: Graph, report: GraphReport, exposed: Claim[]): Claim {
+  const live = exposed.find(({ rule }) => rule === "semantic-exposure");
+  const stake = live ? ` If it is, it is exposed. ${live.message}` : "";
+  const message = `It is not known whether "${report.name}" is durable: ${report.evidence[0]?.label}.${stake}`;
+  return {
+    rule: "unknown",
+    site: graph.site,
+    message,
+    fix: "Check by hand whether this saver outlives the process.",
+    path: live?.path ?? [],
+  };
+}
+
+function unresolved({ name, target, evidence, text }: Served): Finding {
+  const { file, line, column } = evidence;
+  return {
+    rule: "unknown",
+    level: rules.unknown.level,
+    file,
+    line,
+    column,
+    message: `The served graph "${name}" (${target}) could not be traced to a graph, so it is not judged.`,
+    fix: "Check the path and the exported name, and that the file is not ignored.",
+    graphs: [name],
+    durableBecause: [evidence],
+    path: [],
+    anomalies: [],
+    frame: { line, lines: [text.slice(0, 200)] },
+    fingerprint: "",
+  };
+}

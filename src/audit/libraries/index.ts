@@ -1,0 +1,121 @@
+/** What the audit knows about libraries. Anything else is assumed to pass its arguments on to its result. */
+import { callBuiltin, promised } from "../flow/builtins.js";
+import { call as callValue } from "../flow/calls.js";
+import { evaluate } from "../flow/expressions.js";
+import type { Frame } from "../flow/frame.js";
+import { member } from "../flow/members.js";
+import type { Arguments, Atom, Closure, External, Opaque, Value } from "../flow/values.js";
+import { allOf, carried, external, flatten, only, opaque, positional, texts, union } from "../flow/values.js";
+import { type Site, spelling } from "../syntax/tree.js";
+import type { LibraryCall, Recogniser } from "./call.js";
+import { noteEffects } from "./effects.js";
+import { recogniseEnvironment } from "./environment.js";
+import { callGraph, callNow, recogniseLangGraph } from "./langgraph.js";
+import { callModel, recogniseModel } from "./models.js";
+import { callContext, recogniseOnceward } from "./onceward.js";
+import { recognisePrompt } from "./prompts.js";
+import { callIndex, recogniseRetrieval } from "./retrieval.js";
+import { recogniseSaver } from "./savers.js";
+import { recogniseTools } from "./tools.js";
+
+const recognisers: Recogniser[] = [
+  recogniseOnceward,
+  recogniseEnvironment,
+  recogniseSaver,
+  recogniseLangGraph,
+  recogniseModel,
+  recognisePrompt,
+  recogniseRetrieval,
+  recogniseTools,
+];
+
+const route =
+  /^(get|post|put|patch|delete|all|route|api_route|websocket|on_message|on|mutation|query|Post|Get|Put|Sse)$/;
+const runsAtOnce =
+  /^(map|flatMap|forEach|filter|find|reduce|some|every|then|submit|run_in_executor|run_in_threadpool|\$?transaction)$/;
+
+export function callLibrary(frame: Frame, callee: External | Opaque, args: Arguments, site: Site): Value {
+  if (callee.type === "opaque" && callee.origin === "unset") return [];
+  const builtin = callee.type === "external" ? callBuiltin(frame, callee, args, site) : undefined;
+  if (builtin) return builtin;
+  const { module, path } = callee.type === "external" ? callee : { module: "?", path: callee.label };
+  const name = /[\w$-]*$/.exec(path || module)?.[0] ?? "";
+  const direct = [...args.list, ...args.named.values()].flat();
+  const hints = [callee, ...direct].flatMap((atom) => (atom.type === "external" ? [atom.hint] : texts([atom])));
+  const call: LibraryCall = {
+    frame,
+    site,
+    args,
+    module,
+    path,
+    name,
+    hint: [...new Set(hints)].filter(Boolean).join("\n"),
+  };
+  const isPinned = callee.type === "opaque" && callee.origin === "pin";
+  for (const recognise of isPinned ? [] : recognisers) {
+    const result = recognise(call);
+    if (result) return result;
+  }
+  noteEffects(call);
+  const passed = carried(allOf(args));
+  if (runsAtOnce.test(name) && only(passed, "function").length > 0) {
+    const receiver =
+      callee.type === "opaque"
+        ? opaque(callee.origin, path.replace(/\.\w+$/, ""))
+        : external(module, path.replace(/\.\w+$/, ""), callee.hint);
+    const others = args.list.slice(args.list.findIndex((each) => only(each, "function").length > 0) + 1);
+    return callNow(frame, passed, site, ...(frame.python ? others : [[receiver]]));
+  }
+  for (const callback of only(passed, "function"))
+    frame.emit(site, { type: "callback", callback, serves: route.test(name) || name === "createServer" });
+  if (callee.type === "external") {
+    // Only LangChain's wrappers and plain functions are taken to hand back what they were given.
+    const wraps =
+      /^@?lang/.test(module) || !path.includes("()") || /enter_(async_)?context|run_until_complete|parse/i.test(name);
+    return union([external(module, `${path}()`, call.hint)], wraps ? passed : []);
+  }
+  if (callee.origin === "missing") frame.emit(site, { type: "unknown", label: callee.label });
+  const receiver = opaque(callee.origin, path.replace(/\.[\w$]+$/, ""), callee.parameterOf);
+  if (name !== "get" && name !== "pop")
+    return [/^(json|split|strip|trim|lower|model_dump|dict|copy)$/.test(name) ? receiver : callee];
+  const keys = texts(args.list[0] ?? []);
+  return union(
+    ...(keys.length > 0 ? keys.map((key) => member(frame, [receiver], key)) : [[receiver]]),
+    args.list[1] ?? [],
+  );
+}
+
+export function callLibraryMethod(frame: Frame, of: Atom, name: string, args: Arguments, site: Site): Value {
+  if (of.type === "graph") return callGraph(frame, of, name, args, site);
+  if (of.type === "context") return callContext(frame, name, args, site);
+  if (of.type === "saver") return /^__a?enter__$|^with/.test(name) ? [of] : [];
+  if (of.type !== "resource") return [];
+  if (of.kind === "model") return callModel(frame, of, name, args, site);
+  if (of.kind === "index") return callIndex(frame, of, name, args, site);
+  if (name === "map" || name === "flatMap") return union([of], promised(frame, of, "then", args, site));
+  return union([of], name === "pipe" ? flatten(allOf(args)) : []);
+}
+
+/** Decorators are taken to keep the function, except those that make it a graph, a task, a cache or a route. */
+export function decorate(frame: Frame, plain: Closure): Value {
+  let closure = plain;
+  for (const decorator of plain.code.decorators.toReversed()) {
+    const word = spelling(decorator);
+    const name = word.split(".").at(-1) ?? "";
+    if (/^(a?lru_cache|cache|cached|cached_property|cache_resource)$/.test(name))
+      closure = { ...closure, cached: true };
+    else if (decorator.is === "call" && route.test(name)) frame.flow.routes.add(plain.code);
+    else if (name === "on_message") frame.flow.routes.add(plain.code);
+    else if (name === "task" || name === "effect") {
+      const [library] = only(evaluate(frame, decorator.is === "call" ? decorator.callee : decorator), "external");
+      if (library && /^(langgraph|onceward)/.test(library.module)) closure = { ...closure, recorded: true };
+    } else if (name === "entrypoint" && decorator.is === "call") {
+      const args = positional([closure]);
+      for (const { key, value } of decorator.args)
+        if (typeof key === "string") args.named.set(key, evaluate(frame, value));
+      const graphs = only(callValue(frame, evaluate(frame, decorator.callee), args, decorator.site), "graph");
+      if (graphs.length > 0) return graphs;
+    }
+  }
+  return [closure];
+}

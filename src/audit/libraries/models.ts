@@ -1,0 +1,98 @@
+import { chosenBy } from "../flow/choice.js";
+import { touch } from "../flow/expressions.js";
+import type { Frame } from "../flow/frame.js";
+import type { Arguments, Resource, Value } from "../flow/values.js";
+import {
+  allOf,
+  argument,
+  carried,
+  flatten,
+  from,
+  only,
+  opaque,
+  option,
+  resource,
+  texts,
+  union,
+} from "../flow/values.js";
+import type { Site } from "../syntax/tree.js";
+import type { Recogniser } from "./call.js";
+import { isSnapshot } from "./snapshots.js";
+
+const nameOptions = ["model", "model_name", "modelName", "model_id", "modelId", "repo_id"];
+const deployments = ["azure_deployment", "deployment_name", "deploymentName", "azureOpenAIApiDeploymentName"];
+const chatClass =
+  /^(Azure)?Chat(?!Prompt|Message|Generation|Result|Completion|Session|Memory|Agent)[A-Z]\w*$|^(BedrockChat|FakeChat|\w+ChatModel|AzureAIChatCompletionsModel|OllamaLLM|Ollama|OpenAI|AzureOpenAI|VertexAI|GoogleGenerativeAI|HuggingFaceEndpoint|WatsonxLLM)$/;
+const sdk =
+  /^(openai|anthropic|@anthropic-ai\/|google|@google\/|vertexai|groq|mistralai|@mistralai\/|cohere|litellm|ollama|together|boto3|@aws-sdk\/client-bedrock|langfuse\.openai|instructor)/;
+const sdkCall =
+  /(completions|messages|responses|ChatCompletion)\.(a?create|parse|stream)$|(^|\.)(a?completion|chat|complete|generate|generate_?content\w*|GenerativeModel|getGenerativeModel|converse\w*|invoke_model\w*|(Converse|InvokeModel)\w*Command)$/i;
+
+/** The models that a name may stand for. */
+export function modelsNamed(name: Value, site: Site, fallback: string): Value {
+  const model = (binding: Resource["binding"], shown: string, source?: Resource["source"]) =>
+    resource({ kind: "model", name: shown, binding, site, source });
+  const fixed = only(name, "text");
+  const chosen = from(name, "config", "request");
+  if (chosen) return [model("chosen", fixed.length === 1 ? (fixed[0]?.value ?? "") : fallback, chosen)];
+  if (from(name, "pin")) return [model("bound", fallback)];
+  const moving = fixed.filter(
+    (atom) => !isSnapshot(atom.value) && !(atom.partial && fixed.some((other) => !other.partial)),
+  );
+  const shown = [...new Set(moving.map((atom) => atom.value))].filter(Boolean).slice(0, 4).join(", ");
+  const state = from(name, "state");
+  if (state && /snapshot|pinned|version/i.test(state.label)) return [model("bound", fallback)];
+  const outside =
+    from(name, "environment") ?? state ?? (only(name, "external").length > 0 ? opaque("output", "") : undefined);
+  if (outside || moving.length > 0) return [model("alias", shown || fallback, outside)];
+  if (fixed.length > 0) return [model("bound", fallback)];
+  const source = from(name, "caller", "missing", "output", "memory");
+  return [model("unknown", fallback, source)];
+}
+
+export const recogniseModel: Recogniser = ({ frame, site, args, module, path, name }) => {
+  const isLangChain = /^@?langchain|_langchain$/.test(module);
+  const universal = isLangChain && /^init_?chat_?model$/i.test(name);
+  const isClass = isLangChain && chatClass.test(name) && !/^(Base|Simple)|Fake/.test(name);
+  const isSdk =
+    (sdk.test(module) && sdkCall.test(path || name)) || (module === "?" && /chat\.completions\.create$/.test(path));
+  const isProvider = module.startsWith("@ai-sdk/") && !/^create\w+$/.test(path) && args.list.length > 0;
+  if (!universal && !isClass && !isSdk && !isProvider) return undefined;
+  if (name === "ChatHuggingFace") return carried(allOf(args));
+  if (isSdk) frame.emit(site, { type: "impure", label: "A model call" });
+  let given = argument(args, 0, ...nameOptions);
+  if (given.length === 0) given = option(args, ...deployments);
+  if (given.length === 0) {
+    const spread = union(args.rest, ...only(args.list[0] ?? [], "holder").map((holder) => holder.rest));
+    given = only(spread, "opaque");
+  }
+  const configurable = texts(flatten(option(args, "configurable_fields", "configurableFields")));
+  if (universal && (given.length === 0 || configurable.some((field) => /^(any|model)$/.test(field)))) {
+    given = union([opaque("config", "config.configurable.model")], given);
+  }
+  const revision = texts(option(args, "revision")).some((each) => /^[0-9a-f]{40}$/.test(each));
+  if (revision) return [];
+  const unnamed =
+    given.every((atom) => atom.type === "literal" || atom.key === opaque("unset", "").key) &&
+    option(args, ...nameOptions).length === 0;
+  const models = unnamed
+    ? [resource({ kind: "model", name: `the default of ${name}`, binding: "alias", site })]
+    : modelsNamed(given, site, isSdk ? module.replace("?", "") : name);
+  touch(frame, models);
+  return isSdk ? [opaque("output", "reply")] : models;
+};
+
+export function callModel(frame: Frame, model: Resource, name: string, args: Arguments, site: Site): Value {
+  if (/^a?(invoke|stream|batch|generate|predict|call|run)/.test(name)) {
+    frame.emit(site, { type: "impure", label: "A model call" });
+    return [opaque("output", "reply")];
+  }
+  if (/^configurable_?(fields|alternatives)$/i.test(name)) {
+    const picksModel = /alternatives/i.test(name) || option(args, ...nameOptions).length > 0;
+    return touch(frame, chosenBy(picksModel ? opaque("config", "config.configurable") : undefined, [model]));
+  }
+  const passed = carried(allOf(args));
+  if (/^(pipe|with_?fallbacks)$/i.test(name)) return union([model], passed);
+  for (const callback of only(passed, "function")) frame.emit(site, { type: "callback", callback, serves: false });
+  return /^(bind|with)/.test(name) ? union([model], only(passed, "resource")) : [];
+}

@@ -1,0 +1,145 @@
+/** Indexes and memories: resources that are read where they live, at every query. */
+import type { Frame } from "../flow/frame.js";
+import type { Arguments, Resource, Value } from "../flow/values.js";
+import {
+  allOf,
+  argument,
+  carried,
+  flatten,
+  from,
+  only,
+  opaque,
+  option,
+  resource,
+  texts,
+  union,
+} from "../flow/values.js";
+import type { Site } from "../syntax/tree.js";
+import type { LibraryCall, Recogniser } from "./call.js";
+import { keptInState } from "./prompts.js";
+
+const wrappers =
+  /^(Chroma|Pinecone|Qdrant|Weaviate|Milvus|Zilliz|LanceDB|FAISS|FaissStore|HNSWLib|PGVector\w*|PineconeStore|Elastic\w+|AzureSearch|Neo4jVector|Redis|Vectara|\w*Vector(Store|Search)|\w*(KnowledgeBases?|Kendra|AISearch|VertexAISearch|HybridSearch)Retriever)$/;
+const clients: [module: RegExp, path: RegExp][] = [
+  [/^chromadb/, /^(Persistent|Http|AsyncHttp|Cloud|Chroma)Client$/],
+  [/^(pinecone|@pinecone-database\/)/, /^(Pinecone\w*|Index)$/],
+  [/^(qdrant_client|@qdrant\/)/, /^(Async)?QdrantClient$/],
+  [/^weaviate/, /^(connect_?to\w+|use_async\w+|(Weaviate)?client)$/i],
+  [/^(elasticsearch|@elastic\/|opensearchpy)/, /^((Async)?(Elasticsearch|OpenSearch)|Client)$/],
+  [/^(pymilvus|@zilliz\/)/, /^((Async)?MilvusClient|Collection)$/],
+  [/^@?lancedb/, /^connect$/],
+  [/^(azure\.search|@azure\/search)/, /^SearchClient$/],
+  [/^@upstash\/vector/, /^Index$/],
+];
+const nameOptions = [
+  "collection_name",
+  "collectionName",
+  "index_name",
+  "indexName",
+  "knowledge_base_id",
+  "knowledgeBaseId",
+  "table_name",
+  "tableName",
+  "index",
+  "namespace",
+  "persist_directory",
+];
+const reads =
+  /^a?(similarity|max_?marginal|search|query|retrieve|invoke|batch|get_?relevant|hybrid|near_?(text|vector)|bm25|scroll|fetch|knn)/i;
+const writes = /^a?(add|upsert|insert|delete|update|put|create|save|persist|close|upload|reset|setup|recreate)/i;
+const memoryReads = /^a?(get|search|list_?namespaces|get_?all|batch|get_?user_?context)$/i;
+
+export const recogniseRetrieval: Recogniser = (call) => recogniseMemory(call) ?? recogniseIndex(call);
+
+function recogniseIndex(call: LibraryCall): Value | undefined {
+  const { frame, module, path, name, args, site, hint } = call;
+  const [, wrapper = "", factory = ""] = /(?:^|\.)([A-Z]\w*)(?:\.(\w+))?$/.exec(path) ?? [];
+  const isWrapper = /^@?(langchain|llama_index)/.test(module) && wrappers.test(wrapper);
+  if (isWrapper || clients.some(([from, called]) => from.test(module) && called.test(name))) {
+    const located = option(args, "persist_directory", "client", "url", "host", "client_settings").length > 0;
+    const builtHere = /^(FAISS|FaissStore|HNSWLib)$/.test(wrapper)
+      ? !/^load/.test(factory)
+      : /Memory|SKLearn/.test(wrapper);
+    if (
+      builtHere ||
+      /:memory:/.test(hint) ||
+      (wrapper === "Chroma" && frame.python && !located && /^a?from_/.test(factory))
+    )
+      return [];
+    const base = only(carried(allOf(args)), "resource").find(({ kind }) => kind === "index");
+    if (base?.binding === "bound") return [base];
+    return [index(isWrapper ? wrapper : module.replace(/^@|[_/-].*/g, ""), option(args, ...nameOptions), args, site)];
+  }
+  const sql = /^(execute|query|fetch\w*|sql|\$queryRaw\w*)$/.test(name) && /<=>|<#>|embedding\w*\s*<->/.test(hint);
+  const atlas =
+    name === "aggregate" &&
+    only(args.list.flat(), "holder").some((list) =>
+      only(union(...list.fields.values()), "holder").some((stage) => stage.fields.has("$vectorSearch")),
+    );
+  const bedrock = /bedrock-agent-runtime/.test(module + hint) && /^retrieve/i.test(name);
+  const supabase = name === "rpc" && /^match_/m.test(hint);
+  const unplaced = module === "?" && /^a?similarity_?search/i.test(name);
+  if (!sql && !atlas && !bedrock && !supabase && !unplaced) return undefined;
+  const product = atlas
+    ? "Atlas"
+    : bedrock
+      ? "Bedrock knowledge base"
+      : unplaced
+        ? path.replace(/\.\w+$/, "")
+        : "pgvector";
+  const found = index(product, option(args, ...nameOptions), args, site);
+  return read(
+    frame,
+    unplaced && found.binding === "live" ? resource({ ...found, binding: "unknown" }) : found,
+    args,
+    site,
+  );
+}
+
+function index(product: string, named: Value, args: Arguments, site: Site): Resource {
+  const bound =
+    keptInState(flatten(allOf(args))) ||
+    (from(named, "state") && /index|collection/i.test(from(named, "state")?.label ?? ""));
+  const name = [product, texts(named)[0]].filter(Boolean).join(" ");
+  return resource({
+    kind: "index",
+    name,
+    binding: bound ? "bound" : "live",
+    site,
+    source: from(named, "config", "request"),
+  });
+}
+
+function recogniseMemory({ frame, module, path, name, args, site }: LibraryCall): Value | undefined {
+  const isStore = /^(@langchain\/)?langgraph/.test(module) && /Store(\(\)|\.from\w+\(\))|\.store\b/.test(path);
+  const service = /^(mem0|zep|@getzep\/)/.exec(module)?.[1]?.replace(/@get|\//g, "");
+  const memory = (shown: string) => resource({ kind: "memory", name: shown, binding: "live", site });
+  if (module === "langmem" && name === "create_search_memory_tool") return [memory("the store")];
+  if (!(isStore || service) || !memoryReads.test(name) || (service && /\b(user|session)s?\.get$/.test(path)))
+    return undefined;
+  const namespace = texts(flatten(argument(args, 0, "namespace"))).filter((each) => /^[\w-]+$/.test(each));
+  return read(
+    frame,
+    memory(service ?? `the store${namespace.length > 0 ? ` (${namespace.slice(0, 3).join(", ")})` : ""}`),
+    args,
+    site,
+  );
+}
+
+function read(frame: Frame, source: Resource, args: Arguments, site: Site): Value {
+  frame.emit(site, { type: "impure", label: `A read of ${source.name}` });
+  if (!keptInState(flatten(allOf(args)))) {
+    frame.emit(site, { type: "use", resource: source, guarded: frame.testedState.size > 0 });
+  }
+  return [opaque(source.kind === "memory" ? "memory" : "output", "result")];
+}
+
+export function callIndex(frame: Frame, of: Resource, name: string, args: Arguments, site: Site): Value {
+  if (reads.test(name)) return read(frame, of, args, site);
+  if (writes.test(name) && !/collection|index/i.test(name)) return [];
+  const passed = carried(allOf(args));
+  if (keptInState(passed)) return [resource({ ...of, binding: "bound" })];
+  const [collection] = /collection|index|table|^(get|use)$/i.test(name) ? texts(argument(args, 0, "name")) : [];
+  const narrowed = collection && !of.name.includes(" ") ? resource({ ...of, name: `${of.name} ${collection}` }) : of;
+  return union([narrowed], name === "pipe" ? passed : []);
+}

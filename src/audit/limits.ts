@@ -1,0 +1,16 @@
+/** Every bound on the audit's work. Reaching one that can hide a finding is reported. */
+export const limits = {
+  sourceBytes: 1_000_000,
+  /** Notebooks are mostly stored output, so the bound on source applies to their code. */
+  notebookBytes: 50_000_000,
+  /** A file whose lines are this long on average was written by a bundler. */
+  minifiedLineLength: 1_000,
+  /** Expressions evaluated from one starting point: a module, a handler or a node. */
+  evaluations: 400_000,
+  callDepth: 40,
+  /** Sets of arguments that one function is followed with, before similar ones are treated as one. */
+  exactCalls: 8,
+  /** Strings or other values of one type that an expression may stand for. */
+  alternatives: 48,
+  textLength: 400,
+} as const;

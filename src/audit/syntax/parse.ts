@@ -1,0 +1,31 @@
+import python from "@ast-grep/lang-python";
+import { Lang, parse, parseAsync, registerDynamicLanguage, type SgNode } from "@ast-grep/napi";
+import type { SourceFile } from "../source/files.js";
+import { PythonStatements } from "./python-statements.js";
+import { ScriptStatements } from "./script-statements.js";
+import type { Statement } from "./tree.js";
+
+registerDynamicLanguage({ python });
+
+export function grammarOf(file: Pick<SourceFile, "language" | "path">): string {
+  if (file.language === "python") return "python";
+  if (/\.[cm]?ts$/i.test(file.path)) return Lang.TypeScript;
+  return /\.tsx$/i.test(file.path) ? Lang.Tsx : Lang.JavaScript;
+}
+
+// The parser marks what it skipped as ERROR, and makes up an empty token for one that it missed.
+const damage = { rule: { any: [{ kind: "ERROR" }, { regex: "^$" }] } };
+
+/** Parses off the main thread and gives the line of the first syntax error, if any. */
+export async function checkSyntax(file: SourceFile, options: { keepTree: boolean }): Promise<number | undefined> {
+  if (file.text.trim() === "") return undefined;
+  const root = (await parseAsync(grammarOf(file), file.text)).root();
+  if (options.keepTree) file.tree = root;
+  const damaged = root.find(damage);
+  return damaged ? damaged.range().start.line + 1 : undefined;
+}
+
+export function lower(file: SourceFile): Statement[] {
+  const root: SgNode = file.tree ?? parse(grammarOf(file), file.text).root();
+  return (file.language === "python" ? new PythonStatements(file) : new ScriptStatements(file)).block(root);
+}
