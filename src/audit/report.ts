@@ -36,7 +36,7 @@ export interface GraphReport extends Location {
   framework: "langgraph" | "onceward";
   durable: boolean;
   /** `served` is the weaker evidence: the server that reads `langgraph.json` supplies the saver. */
-  durability: "saver" | "served" | "onceward" | "unknown" | "none";
+  durability: "saver" | "served" | "parent" | "onceward" | "unknown" | "none";
   evidence: Step[];
   verdict: Verdict;
 }

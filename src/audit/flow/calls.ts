@@ -7,7 +7,7 @@ import { evaluate } from "./expressions.js";
 import { type Event, Frame, type Summary } from "./frame.js";
 import { assign, execute } from "./statements.js";
 import type { Arguments, Atom, Closure, Value } from "./values.js";
-import { literal, union } from "./values.js";
+import { allOf, contents, literal, union } from "./values.js";
 
 export function define(frame: Frame, code: FunctionCode): Value {
   const closure: Closure = { type: "function", key: `${code.site.key} ${frame.scope.key}`, code, scope: frame.scope };
@@ -70,7 +70,7 @@ export function summarise(caller: Frame, closure: Closure, given: Arguments): Su
     : given;
   const known = flow.summaries.get(code) ?? new Map<string, Summary>();
   flow.summaries.set(code, known);
-  const key = signature(closure, args, known.size >= limits.exactCalls);
+  const key = known.size < limits.similarCalls ? signature(closure, args, known.size >= limits.exactCalls) : outline(closure, args);
   let summary = known.get(key);
   if (!summary) {
     if (flow.stack.filter((each) => each === code).length > 1) return { result: [], events: [] };
@@ -118,6 +118,17 @@ function signature(closure: Closure, args: Arguments, rough: boolean): string {
     ...named,
     keyOf(args.rest),
   ].join();
+}
+
+function outline(closure: Closure, args: Arguments): string {
+const held = (value: Value, depth: number): string[] => value.flatMap((atom) => {
+if (atom.type === "holder") return depth > 0 ? [atom.of?.key ?? "", ...held(contents(atom), depth - 1)] : [];
+if (atom.type === "opaque") return atom.origin === "config" || atom.origin === "request" ? [atom.origin] : [];
+if (atom.type === "function") return [atom.code.site.key];
+return atom.type === "graph" || atom.type === "saver" || atom.type === "resource" ? [atom.key] : [];
+});
+const captured = closure.scope.parent ? [...closure.scope.names.values()].flat() : [];
+return [...new Set([...held(allOf(args), 2), ...held([...captured, ...(closure.self ?? [])], 1)])].sort().join();
 }
 
 function bind(frame: Frame, parameters: Parameter[], args: Arguments): void {

@@ -93,8 +93,9 @@ function lookUp(frame: Frame, name: string): Value {
 
 /** Code that names a model or a fetched copy uses it. Indexes and memories count only when they are read. */
 export function touch(frame: Frame, value: Value): Value {
-  for (const atom of value) {
-    if (atom.type !== "resource" || !(atom.fetched || atom.kind === "model")) continue;
+  for (const each of value) {
+const atom = each.type === "method" ? each.of : each;
+if (atom.type !== "resource" || !(atom.fetched || atom.kind === "model")) continue;
     frame.emit(atom.site, { type: "use", resource: atom });
   }
   return value;

@@ -3,7 +3,7 @@ import { chosenBy } from "./choice.js";
 import { condition, evaluate } from "./expressions.js";
 import type { Frame, Scope } from "./frame.js";
 import { item, member, store } from "./members.js";
-import { type Opaque, only, text, texts, union, type Value } from "./values.js";
+import { type Atom, type Opaque, only, text, texts, union, type Value } from "./values.js";
 
 /** How a block ends: `exit` leaves the function, `jump` only the loop's body. */
 type Ending = "next" | "jump" | "exit";
@@ -126,7 +126,10 @@ export function assign(frame: Frame, target: Expression, given: Value, declares 
     frame.caches ||= frame.tested.has(target.name);
   } else if (target.is === "member" || target.is === "item") {
     const keys = target.is === "member" ? [text(target.name)] : evaluate(frame, target.key);
-    store(frame, evaluate(frame, target.of), keys, value);
+    // `if not graph.checkpointer: graph.checkpointer = …` leaves a graph that has one alone.
+const onlyIfNone = frame.tested.has(spelling(target));
+const hasSaver = (atom: Atom) => atom.type === "graph" && only(atom.checkpointer, "saver").length > 0;
+store(frame, evaluate(frame, target.of).filter((atom) => !(onlyIfNone && hasSaver(atom))), keys, value);
     frame.caches ||= frame.tested.has(spelling(target));
   } else if (target.is === "or") {
     assign(frame, target.left, union(value, evaluate(frame, target.right)), declares);

@@ -3,6 +3,7 @@ import type { Flow } from "../flow/flow.js";
 import type { Event, Hop } from "../flow/frame.js";
 import type { Graph, Resource } from "../flow/values.js";
 import type { Anomaly, ResourceKind } from "../report.js";
+import { kindOf } from "../syntax/tree.js";
 import type { Claim } from "./claims.js";
 import { enclosingName } from "./locations.js";
 import type { Reached } from "./reach.js";
@@ -25,19 +26,26 @@ const fixes: Record<ResourceKind, string> = {
   sandbox: "Name the image by its digest.",
 };
 
+/** `alone` means that the factory builds no other graph. */
+export type FactoryFetch = Event & { alone: boolean };
+
 /** `rebuilt` is what the factories that run for each request fetch. */
-export function exposures(flow: Flow, graph: Graph, reached: Reached[], rebuilt: Event[]): Claim[] {
+export function exposures(flow: Flow, graph: Graph, reached: Reached[], rebuilt: FactoryFetch[]): Claim[] {
   const fetches = new Map<string, Reached>();
   for (const event of [...rebuilt, ...reached])
     if (event.type === "fetch" && !event.once) fetches.set(event.resource.key, event);
   const claims = new Map<string, Claim>();
-  for (const event of reached) {
-    if ((event.type !== "use" && event.type !== "fetch") || event.kept || event.resource.binding === "bound") continue;
+  // A listing is for the agent that is built beside it, however its tools are wrapped on the way.
+const listings = graph.nodes.some(({ role }) => role === "tool") ? rebuilt.filter((event) => event.type === "fetch" && event.resource.kind === "tools" && !event.once && event.alone) : [];
+for (const event of [...reached, ...listings] as Reached[]) { if ((event.type !== "use" && event.type !== "fetch") || event.kept || event.resource.binding === "bound") continue;
     const { resource } = event;
     const { parameterOf } = resource.source ?? {};
     if (claims.has(resource.key) || (parameterOf && flow.called.has(parameterOf))) continue;
     const fetch = fetches.get(resource.key);
-    const route = fetch && reached.includes(fetch) ? fetch : event;
+    const inStep = fetch !== undefined && reached.includes(fetch);
+// A file that is read once ships with the code.
+if (!fetch && resource.kind === "prompt" && resource.name.startsWith("file ")) continue;
+const route = inStep ? fetch : event;
     const path: Hop[] = [...route.via];
     if (route.site !== resource.site) path.push({ site: route.site, label: `reads the ${resource.kind}` });
     path.push({ site: resource.site, label: describe(resource) });
@@ -46,7 +54,7 @@ export function exposures(flow: Flow, graph: Graph, reached: Reached[], rebuilt:
     if (event.nested || resource.binding === "chosen") anomalies.push("context-escape");
     const use = graph.framework === "onceward" ? "`ctx.use`" : "`use` of Onceward's guard";
     const fix = `${fixes[resource.kind]} Or declare it as a resource and read it through ${use}.`;
-    const judged = judge(resource, !fetch ? "once" : route === fetch ? "step" : "request");
+    const judged = judge(resource, !fetch ? "once" : inStep ? "step" : "request");
     claims.set(resource.key, {
       site: resource.site,
       path,
@@ -57,14 +65,17 @@ export function exposures(flow: Flow, graph: Graph, reached: Reached[], rebuilt:
       ...judged,
     });
   }
-  return [...claims.values()];
+  const all = [...claims.values()];
+const exposed = new Set(all.flatMap(({ rule, subject }) => (rule === "semantic-exposure" ? [subject] : [])));
+return all.filter(({ rule, subject }) => rule === "semantic-exposure" || !exposed.has(subject));
 }
 
 const describe = ({ kind, name }: Resource) => `the ${nouns[kind]} ${name}`.trim();
 
 /** A factory with one constructor for each provider is one choice, and so one finding. */
 function subjectOf({ kind, site }: Resource): string {
-  const factory = kind === "model" ? enclosingName(site) : undefined;
+  const isOption = site.node.ancestors().some((node) => /^(if|match|switch|return)_statement$/.test(kindOf(node)));
+const factory = kind === "model" && isOption ? enclosingName(site) : undefined;
   return `${kind} ${factory ? `${site.file.id} ${factory}` : site.key}`;
 }
 

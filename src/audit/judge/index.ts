@@ -1,12 +1,12 @@
 import type { Flow } from "../flow/flow.js";
-import type { Event } from "../flow/frame.js";
+
 import type { Graph } from "../flow/values.js";
 import { type Finding, type GraphReport, rules } from "../report.js";
 import type { SourceFile } from "../source/files.js";
 import type { Claim } from "./claims.js";
 import { discover, type Entry } from "./discovery.js";
-import { type Durability, durabilityOf, isDurable } from "./durability.js";
-import { exposures } from "./exposure.js";
+import { type Durability, durabilitiesOf, isDurable } from "./durability.js";
+import { exposures, type FactoryFetch } from "./exposure.js";
 import { callClaim, hazards, unknowns } from "./hazards.js";
 import { enclosingName, frameAt, locate, stepAt } from "./locations.js";
 import { Reach } from "./reach.js";
@@ -19,7 +19,7 @@ export interface Judged {
   findings: Map<Finding, Set<GraphReport>>;
 }
 
-const strength = ["onceward", "saver", "served", "unknown", "none"];
+const strength = ["onceward", "saver", "served", "parent", "unknown", "none"];
 const startUp = /^_*(main|lifespan|(on_?)?start_?up\w*|setup\w*|init\w*|bootstrap|load|run_?(cli|main))_*$/i;
 
 export function judge(flow: Flow, files: Set<SourceFile>): Judged {
@@ -28,7 +28,10 @@ export function judge(flow: Flow, files: Set<SourceFile>): Judged {
   const rebuilt = factoryEvents(flow, served, entries);
   flow.summaries.clear();
   const reach = new Reach(flow);
-  const servedAs = (graph: Graph) => served.filter(({ graphs }) => graphs.includes(graph));
+  const servers = new Map<Graph, Served[]>();
+for (const each of served) for (const graph of each.graphs) servers.set(graph, [...(servers.get(graph) ?? []), each]);
+const servedAs = (graph: Graph) => servers.get(graph) ?? [];
+const durabilities = durabilitiesOf(flow, reach, servedAs);
   const judged: Judged = { graphs: [], findings: new Map() };
   const bySubject = new Map<string, Finding>();
   const reports = new Map<Graph, GraphReport>();
@@ -43,18 +46,18 @@ export function judge(flow: Flow, files: Set<SourceFile>): Judged {
 
   // One place in the source may build several graphs, each with its own saver and tools. The most durable speak for it.
   const places = new Map<string, (Durability & { graph: Graph })[]>();
-  for (const graph of flow.graphs) {
+  for (const [graph, durability] of durabilities) {
     const names = servedAs(graph);
-    if (isTest(graph.site.file) && names.length === 0) continue;
+    
     const place = `${graph.site.key} ${names[0]?.name ?? ""}`;
-    places.set(place, [...(places.get(place) ?? []), { graph, ...durabilityOf(flow, graph, names) }]);
+    places.set(place, [...(places.get(place) ?? []), { graph, ...durability }]);
   }
   const rank = (each: Durability | undefined) => strength.indexOf(each?.durability ?? "none");
   const groups = [...places.values()].map((group) => group.sort((a, b) => rank(a) - rank(b)));
   const servedSites = new Set(served.flatMap(({ graphs }) => graphs.map(({ site }) => site)));
   for (const group of groups.sort((a, b) => rank(a[0]) - rank(b[0]))) {
     const [best] = group;
-    if (!best || (!isDurable(best) && servedSites.has(best.graph.site))) continue;
+    if (!best || (rank(best) > strength.indexOf("served") && servedSites.has(best.graph.site))) continue;
     const { site, framework } = best.graph;
     const name = servedAs(best.graph)[0]?.name ?? best.graph.name ?? enclosingName(site) ?? "graph";
     const { durability, evidence } = best;
@@ -88,11 +91,12 @@ export function judge(flow: Flow, files: Set<SourceFile>): Judged {
 }
 
 /** For each graph that is built anew for every request, what else its factory does. */
-function factoryEvents(flow: Flow, served: Served[], entries: Entry[]): Map<Graph, Event[]> {
+function factoryEvents(flow: Flow, served: Served[], entries: Entry[]): Map<Graph, FactoryFetch[]> {
   const repeated = entries.filter(({ code, serves }) => serves || !(flow.called.has(code) || startUp.test(code.name)));
-  const found = new Map<Graph, Event[]>();
+  const found = new Map<Graph, FactoryFetch[]>();
   for (const { events } of [...served, ...repeated]) {
-    const fetches = events.filter(({ type }) => type === "fetch");
+    const alone = new Set(events.flatMap((event) => (event.type === "build" ? [event.site] : []))).size === 1;
+const fetches = events.filter(({ type }) => type === "fetch").map((event) => ({ ...event, alone }));
     for (const event of events) {
       if (event.type === "build" && !event.once)
         found.set(event.graph, [...(found.get(event.graph) ?? []), ...fetches]);

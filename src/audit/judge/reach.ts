@@ -22,14 +22,17 @@ const hooks =
 export class Reach {
   private readonly known = new Map<Graph, Reached[]>();
 
-  constructor(private readonly flow: Flow) {}
+  /** The graphs that each graph runs as a node or from one. */
+readonly children = new Map<Graph, Set<Graph>>();
+
+constructor(private readonly flow: Flow) {}
 
   of(graph: Graph): Reached[] {
     const known = this.known.get(graph);
     if (known) return known;
     this.known.set(graph, []);
     const edges = graph.edges.map((edge) => ({ from: edge.from, to: texts(edge.to) }));
-    const runs = graph.nodes.map((node) => ({ node, ...this.run(node) }));
+    const runs = graph.nodes.map((node) => ({ node, ...this.run(graph, node) }));
     for (const { node, result } of runs) {
       const goto = only(result, "holder").map((holder) => holder.fields.get("goto") ?? []);
       edges.push({ from: node.name, to: texts(flatten(union(node.role === "router" ? result : [], ...goto))) });
@@ -49,7 +52,7 @@ export class Reach {
     return this.of(graph);
   }
 
-  private run(node: GraphNode): { result: Value; events: Reached[] } {
+  private run(graph: Graph, node: GraphNode): { result: Value; events: Reached[] } {
     const events: Reached[] = [];
     const results: Value[] = [];
     const seen = new Set<string>();
@@ -72,7 +75,8 @@ export class Reach {
       else if (atom.type === "opaque" && atom.origin === "missing") {
         events.push({ type: "unknown", key: `unknown ${atom.key}`, label: atom.label, site, via });
       } else if (atom.type === "graph") {
-        for (const event of this.of(atom)) events.push({ ...event, nested: true, via: [...via, ...event.via] });
+        this.children.set(graph, (this.children.get(graph) ?? new Set()).add(atom));
+for (const event of this.of(atom)) events.push({ ...event, nested: true, via: [...via, ...event.via] });
       } else if (atom.type === "holder" || atom.type === "function") {
         for (const closure of atom.type === "function" ? [atom] : this.hooksOf(atom)) {
           const summary = this.follow(closure, role);

@@ -118,9 +118,9 @@ function recogniseMemory({ frame, module, path, name, args, site }: LibraryCall)
   if (!(isStore || service) || !memoryReads.test(name) || (service && /\b(user|session)s?\.get$/.test(path)))
     return undefined;
   const namespace = texts(flatten(argument(args, 0, "namespace"))).filter((each) => /^[\w-]+$/.test(each));
-  return read(
-    frame,
-    memory(service ?? `the store${namespace.length > 0 ? ` (${namespace.slice(0, 3).join(", ")})` : ""}`),
+  // Credentials and caches change nothing that a model sees.
+if (namespace.some((each) => /^(tokens?|credentials?|secrets?|cache)$/.test(each))) return [];
+return read(frame, memory(service ?? `the store${namespace.length > 0 ? ` (${namespace.slice(0, 3).join(", ")})` : ""}`),
     args,
     site,
   );

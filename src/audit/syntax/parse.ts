@@ -3,7 +3,7 @@ import { Lang, parse, parseAsync, registerDynamicLanguage, type SgNode } from "@
 import type { SourceFile } from "../source/files.js";
 import { PythonStatements } from "./python-statements.js";
 import { ScriptStatements } from "./script-statements.js";
-import type { Statement } from "./tree.js";
+import { kindOf, type Statement } from "./tree.js";
 
 registerDynamicLanguage({ python });
 
@@ -21,8 +21,14 @@ export async function checkSyntax(file: SourceFile, options: { keepTree: boolean
   if (file.text.trim() === "") return undefined;
   const root = (await parseAsync(grammarOf(file), file.text)).root();
   if (options.keepTree) file.tree = root;
-  const damaged = root.find(damage);
+  const damaged = root.findAll(damage).find((node) => !isGrammarGap(node));
   return damaged ? damaged.range().start.line + 1 : undefined;
+}
+
+/** Valid code that the grammars reject and that moves no value: `&` in JSX, and `export type *`. */
+function isGrammarGap(node: SgNode): boolean {
+const parent = node.parent();
+return parent !== null && (node.text().startsWith("&") || kindOf(parent) === "string" || parent.text().startsWith("export type *"));
 }
 
 export function lower(file: SourceFile): Statement[] {
