@@ -10,10 +10,10 @@ export const limits = {
   callDepth: 40,
   /** Sets of arguments that one function is followed with, before similar ones are treated as one. */
   exactCalls: 6,
-/** Beyond this many, only graphs, savers, resources, functions and run-time choices tell calls apart. */
-similarCalls: 16,
-/** How many imports away from the code that builds a graph its callers are looked for. */
-importerHops: 4,
+  /** Beyond this many, only graphs, savers, resources, functions and run-time choices tell calls apart. */
+  similarCalls: 16,
+  /** How many imports away from the code that builds a graph its callers are looked for. */
+  importerHops: 4,
   /** Strings or other values of one type that an expression may stand for. */
   alternatives: 48,
   textLength: 400,

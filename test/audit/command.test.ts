@@ -13,7 +13,15 @@ const alias = python("", 'ChatOpenAI(model="gpt-4o")');
 test("the terminal shows the code, why the graph is durable, the path, the risk and the fix", async () => {
   const { code, stdout } = await cli(["audit", "."], { cwd: project(python(hub, 'hub.pull("a\x1b[2J")')) });
   expect(code).toBe(1);
-  for (const part of ["semantic-exposure  app.py:7", "> 7 |     hub.pull(", "checkpointed by PostgresSaver", 'node "work"', "read skew", "commit hash", ".: exposed"]) {
+  for (const part of [
+    "semantic-exposure  app.py:7",
+    "> 7 |     hub.pull(",
+    "checkpointed by PostgresSaver",
+    'node "work"',
+    "read skew",
+    "commit hash",
+    ".: exposed",
+  ]) {
     expect(stdout).toContain(part);
   }
   expect(stdout).not.toContain("\x1b");
@@ -21,7 +29,13 @@ test("the terminal shows the code, why the graph is durable, the path, the risk 
 
 test("--fail-on sets what fails, and a wrong call exits with 2", async () => {
   const folder = project(alias);
-  const calls = [[folder], [folder, "--fail-on", "exposed"], [folder, "--fail-on", "often"], [join(folder, "gone")], [folder, "--baseline", join(folder, "app.py")]];
+  const calls = [
+    [folder],
+    [folder, "--fail-on", "exposed"],
+    [folder, "--fail-on", "often"],
+    [join(folder, "gone")],
+    [folder, "--baseline", join(folder, "app.py")],
+  ];
   const results = await Promise.all(calls.map((args) => cli(["audit", ...args])));
   expect(results.map(({ code }) => code)).toEqual([1, 0, 2, 2, 2]);
   expect(results[3].stderr).toContain("is not a directory");
@@ -29,7 +43,10 @@ test("--fail-on sets what fails, and a wrong call exits with 2", async () => {
 
 test("several directories give the share of durable codebases that are exposed", async () => {
   const { stdout } = await cli(["audit", "--json", project(exposed), project(alias), project({ "a.py": "" })]);
-  expect(JSON.parse(stdout)).toMatchObject({ verdict: "exposed", summary: { codebases: 3, durable: 2, exposed: 1, aliasOnly: 1, share: 0.5 } });
+  expect(JSON.parse(stdout)).toMatchObject({
+    verdict: "exposed",
+    summary: { codebases: 3, durable: 2, exposed: 1, aliasOnly: 1, share: 0.5 },
+  });
 });
 
 test("SARIF is valid by its schema", async () => {
@@ -45,7 +62,10 @@ test("SARIF is valid by its schema", async () => {
   const log = JSON.parse((await cli(["audit", folder, "--sarif"])).stdout);
   expect(validate(log), JSON.stringify(validate.errors)).toBe(true);
   expect(log.runs[0].results).toMatchObject([
-    { ruleId: "semantic-exposure", locations: [{ physicalLocation: { artifactLocation: { uri: "a%20b.py" }, region: { startLine: 7 } } }] },
+    {
+      ruleId: "semantic-exposure",
+      locations: [{ physicalLocation: { artifactLocation: { uri: "a%20b.py" }, region: { startLine: 7 } } }],
+    },
     { ruleId: "model-alias" },
     { suppressions: [{ kind: "inSource", justification: "frozen" }] },
   ]);
@@ -58,7 +78,10 @@ test("a baseline hides known findings when lines move, and no new one", async ()
   expect((await cli(["audit", ".", "--write-baseline", "known.json"], { cwd })).code).toBe(0);
   writeFileSync(join(cwd, "app.py"), python(`${hub}\n\n`, 'hub.pull("team/new")\nhub.pull("team/triage")')["app.py"]);
   const report = JSON.parse((await cli(["audit", ".", "--baseline", "known.json", "--json"], { cwd })).stdout);
-  expect(report).toMatchObject({ findings: [{ resource: { name: "team/new" } }], suppressed: [{ suppressed: { by: "baseline" } }] });
+  expect(report).toMatchObject({
+    findings: [{ resource: { name: "team/new" } }],
+    suppressed: [{ suppressed: { by: "baseline" } }],
+  });
 });
 
 test.each([

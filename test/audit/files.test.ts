@@ -39,7 +39,13 @@ test("a notebook is read by its code cells, magics aside", async () => {
 
 test(".gitignore is honoured at every level, with its exceptions", async () => {
   const code = python("from langchain import hub", 'hub.pull("a")')["app.py"];
-  const files = { ".gitignore": "out/\r\n*.gen.py\r\n", "out/a.py": code, "a.gen.py": code, "b/.gitignore": "!keep.gen.py", "b/keep.gen.py": code };
+  const files = {
+    ".gitignore": "out/\r\n*.gen.py\r\n",
+    "out/a.py": code,
+    "a.gen.py": code,
+    "b/.gitignore": "!keep.gen.py",
+    "b/keep.gen.py": code,
+  };
   expect((await audited(files)).findings.map(({ file }) => file)).toEqual(["b/keep.gen.py"]);
 });
 
@@ -72,7 +78,12 @@ test("what cannot be read is a warning that names the file, and the rest is audi
 });
 
 test("import cycles and recursion end", async () => {
-  const files = { ...python("from a import f", "f(1)"), "a.py": "from b import *\nfrom b import g, x\ndef f(n):\n    return g([n, x])", "b.py": 'from a import *\nfrom a import f, x\nfrom langchain import hub\ndef g(n):\n    return f(n) or hub.pull("a")' };
+  const files = {
+    ...python("from a import f", "f(1)"),
+    "a.py": "from b import *\nfrom b import g, x\ndef f(n):\n    return g([n, x])",
+    "b.py":
+      'from a import *\nfrom a import f, x\nfrom langchain import hub\ndef g(n):\n    return f(n) or hub.pull("a")',
+  };
   expect(await found(files)).toEqual(["semantic-exposure prompt"]);
 });
 

@@ -3,7 +3,8 @@ import { type Files, found, python, script } from "./project.js";
 
 const pay = 'requests.post("https://bank.example/pay")';
 const node = (body: string, top = "") => python(`import requests\n${top}`, body);
-const then = (files: Files, more: string) => Object.fromEntries(Object.entries(files).map(([path, text]) => [path, text + more]));
+const then = (files: Files, more: string) =>
+  Object.fromEntries(Object.entries(files).map(([path, text]) => [path, text + more]));
 const workflow = (body: string) => ({
   "flow.ts": `import { resource, workflow } from "onceward";
 import { ChatOpenAI } from "@langchain/openai";
@@ -18,20 +19,50 @@ describe.each<[string, [string, Files][], [string, Files][]]>([
     "effect-before-interrupt",
     [
       ["in one node", node(`${pay}\ninterrupt("ok?")`)],
-      ["through helpers", node("charge()\nask()", `def charge():\n    ${pay}\ndef ask():\n    return interrupt("ok?")`)],
+      [
+        "through helpers",
+        node("charge()\nask()", `def charge():\n    ${pay}\ndef ask():\n    return interrupt("ok?")`),
+      ],
       ["in the loop's turn before", node(`for item in state["items"]:\n    interrupt(item)\n    ${pay}`)],
       ["in JS", script("", 'await fetch("https://bank.example/pay", { method: "POST" }); interrupt("ok?");')],
-      ["with a key made anew", node('stripe.Refund.create(idempotency_key=str(uuid.uuid4()))\ninterrupt("ok?")', "import stripe, uuid")],
-      ["an SQL insert", node('db.execute("INSERT INTO audit VALUES (1)")\ninterrupt("ok?")', "import sqlite3\ndb = sqlite3.connect('a')")],
+      [
+        "with a key made anew",
+        node('stripe.Refund.create(idempotency_key=str(uuid.uuid4()))\ninterrupt("ok?")', "import stripe, uuid"),
+      ],
+      [
+        "an SQL insert",
+        node(
+          'db.execute("INSERT INTO audit VALUES (1)")\ninterrupt("ok?")',
+          "import sqlite3\ndb = sqlite3.connect('a')",
+        ),
+      ],
     ],
     [
       ["after the interrupt", node(`interrupt("ok?")\n${pay}`)],
       ["in a branch that returns", node(`if state["small"]:\n    ${pay}\n    return {}\ninterrupt("ok?")`)],
       ["a read", node('requests.get("https://bank.example/balance")\ninterrupt("ok?")')],
-      ["with an idempotency key", node('stripe.Refund.create(idempotency_key=state["id"])\ninterrupt("ok?")', "import stripe")],
-      ["in a task", node('charge().result()\ninterrupt("ok?")', `from langgraph.func import task\n@task\ndef charge():\n    ${pay}`)],
-      ["in the guard's effect", node(`effect("pay", lambda key: ${pay})\ninterrupt("ok?")`, "from onceward.langgraph import effect")],
-      ["in the guard's effect in JS", script('import { effect } from "onceward/langgraph";', 'await effect("pay", () => fetch("/pay", { method: "POST" })); interrupt("ok?");')],
+      [
+        "with an idempotency key",
+        node('stripe.Refund.create(idempotency_key=state["id"])\ninterrupt("ok?")', "import stripe"),
+      ],
+      [
+        "in a task",
+        node(
+          'charge().result()\ninterrupt("ok?")',
+          `from langgraph.func import task\n@task\ndef charge():\n    ${pay}`,
+        ),
+      ],
+      [
+        "in the guard's effect",
+        node(`effect("pay", lambda key: ${pay})\ninterrupt("ok?")`, "from onceward.langgraph import effect"),
+      ],
+      [
+        "in the guard's effect in JS",
+        script(
+          'import { effect } from "onceward/langgraph";',
+          'await effect("pay", () => fetch("/pay", { method: "POST" })); interrupt("ok?");',
+        ),
+      ],
     ],
   ],
   [
@@ -42,8 +73,14 @@ describe.each<[string, [string, Files][], [string, Files][]]>([
     ],
     [
       ["under a narrow except", node('try:\n    interrupt("ok?")\nexcept ValueError:\n    pass')],
-      ["raised again", node('try:\n    interrupt("ok?")\nexcept GraphInterrupt:\n    raise\nexcept Exception:\n    pass')],
-      ["thrown again", script("", 'try { interrupt("ok?"); } catch (error) { if (isGraphInterrupt(error)) throw error; }')],
+      [
+        "raised again",
+        node('try:\n    interrupt("ok?")\nexcept GraphInterrupt:\n    raise\nexcept Exception:\n    pass'),
+      ],
+      [
+        "thrown again",
+        script("", 'try { interrupt("ok?"); } catch (error) { if (isGraphInterrupt(error)) throw error; }'),
+      ],
     ],
   ],
   [
@@ -53,8 +90,14 @@ describe.each<[string, [string, Files][], [string, Files][]]>([
       ["an object", then(script("", ""), "await graph.invoke(new Command({ resume: { approved: true } }));")],
     ],
     [
-      ["a map by id", then(node("pass"), "def answer(open):\n    graph.invoke(Command(resume={i.id: True for i in open}))")],
-      ["a map by id in JS", then(script("", ""), "export const answer = (id) => graph.invoke(new Command({ resume: { [id]: true } }));")],
+      [
+        "a map by id",
+        then(node("pass"), "def answer(open):\n    graph.invoke(Command(resume={i.id: True for i in open}))"),
+      ],
+      [
+        "a map by id in JS",
+        then(script("", ""), "export const answer = (id) => graph.invoke(new Command({ resume: { [id]: true } }));"),
+      ],
     ],
   ],
   [
@@ -74,9 +117,17 @@ describe.each<[string, [string, Files][], [string, Files][]]>([
       ["a timer", workflow("await new Promise((resolve) => setTimeout(resolve, 5));")],
     ],
     [
-      ["in steps and effects", workflow('await ctx.step("a", stamp); await ctx.effect("b", () => fetch("/pay", { method: "POST" }));')],
+      [
+        "in steps and effects",
+        workflow('await ctx.step("a", stamp); await ctx.effect("b", () => fetch("/pay", { method: "POST" }));'),
+      ],
       ["a recorded time", workflow("return new Date(await ctx.now());")],
-      ["a model read through use", workflow('const id = await ctx.use(model); await ctx.step("a", () => new ChatOpenAI({ model: id }).invoke(""));')],
+      [
+        "a model read through use",
+        workflow(
+          'const id = await ctx.use(model); await ctx.step("a", () => new ChatOpenAI({ model: id }).invoke(""));',
+        ),
+      ],
     ],
   ],
 ])("%s", (rule, wrong, right) => {
@@ -85,5 +136,7 @@ describe.each<[string, [string, Files][], [string, Files][]]>([
 });
 
 test("a workflow that fetches a live prompt in a step is exposed", async () => {
-  expect(await found(workflow('await ctx.step("a", () => pull("team/triage"));'))).toEqual(["semantic-exposure prompt"]);
+  expect(await found(workflow('await ctx.step("a", () => pull("team/triage"));'))).toEqual([
+    "semantic-exposure prompt",
+  ]);
 });

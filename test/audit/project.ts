@@ -19,7 +19,10 @@ export const audited = (files: Files) => audit(project(files));
 /** Each finding as `rule` or `rule kind`. */
 export async function found(files: Files): Promise<string[]> {
   const { findings, warnings } = await audited(files);
-  return [...findings.map(({ rule, resource }) => [rule, resource?.kind].join(" ").trim()), ...warnings.map(({ code }) => code)];
+  return [
+    ...findings.map(({ rule, resource }) => [rule, resource?.kind].join(" ").trim()),
+    ...warnings.map(({ code }) => code),
+  ];
 }
 
 /** A durable Python graph with one node. */

@@ -5,7 +5,8 @@ import { type Files, found, python, script } from "./project.js";
 const hub = "from langchain import hub";
 const langfuse = "from langfuse import Langfuse\nlf = Langfuse()";
 const chroma = "from langchain_chroma import Chroma";
-const mcp = (server: string) => `from langchain_mcp_adapters.client import MultiServerMCPClient\nclient = MultiServerMCPClient({"s": ${server}})`;
+const mcp = (server: string) =>
+  `from langchain_mcp_adapters.client import MultiServerMCPClient\nclient = MultiServerMCPClient({"s": ${server}})`;
 const pinnedModel = 'llm = ChatOpenAI(model="gpt-4o-2024-08-06")';
 const sandbox = (image: string) => python("import docker", `docker.from_env().containers.run("${image}", "ls")`);
 
@@ -16,23 +17,74 @@ describe("is exposed by", () => {
     ["a label", "prompt", python(langfuse, 'lf.get_prompt("triage", label="production")')],
     ["a version that is only logged", "prompt", python(langfuse, 'p = lf.get_prompt("triage")\nprint(p.version)')],
     ["an MLflow alias", "prompt", python("import mlflow", 'mlflow.genai.load_prompt("prompts:/triage@live")')],
-    ["a prompt file", "prompt", python("from pathlib import Path", '(Path(__file__).parent / "prompts" / "a.md").read_text()')],
-    ["a prompt row", "prompt", python("import psycopg\ndb = psycopg.connect()", 'db.execute("SELECT body FROM prompts WHERE name = %s", ["a"])')],
+    [
+      "a prompt file",
+      "prompt",
+      python("from pathlib import Path", '(Path(__file__).parent / "prompts" / "a.md").read_text()'),
+    ],
+    [
+      "a prompt row",
+      "prompt",
+      python("import psycopg\ndb = psycopg.connect()", 'db.execute("SELECT body FROM prompts WHERE name = %s", ["a"])'),
+    ],
     ["a prompt in JS", "prompt", script('import { pull } from "langchain/hub";', 'await pull<Prompt>("team/triage");')],
-    ["run config with a dated default", "model", python("", 'ChatOpenAI(model=config["configurable"].get("model", "gpt-4o-2024-08-06"))')],
-    ["destructured run config", "model", script("", 'const { model = "gpt-4o-2024-08-06" } = config.configurable ?? {}; new ChatOpenAI({ model });')],
-    ["a table of models", "model", python(`${pinnedModel}\nALL = {"a": llm}`, 'ALL[config["configurable"]["pick"]].invoke("")')],
-    ["a raw SDK", "model", python("import anthropic\nc = anthropic.Anthropic()", 'c.messages.create(model=config["configurable"]["m"])')],
-    ["an index whose name ends in v2", "index", python(`${chroma}\nr = Chroma(collection_name="docs_v2").as_retriever()`, 'r.invoke("q")')],
-    ["a retriever in a chain", "index", python(`${chroma}\n${pinnedModel}\nchain = {"c": Chroma().as_retriever()} | llm`, 'chain.invoke("q")')],
-    ["a raw client", "index", script('import { Pinecone } from "@pinecone-database/pinecone";\nconst index = new Pinecone().index("docs");', "await index.query({});")],
-    ["pgvector", "index", python("import psycopg\ndb = psycopg.connect()", 'db.execute("SELECT t FROM docs ORDER BY e <=> %s", [1])')],
+    [
+      "run config with a dated default",
+      "model",
+      python("", 'ChatOpenAI(model=config["configurable"].get("model", "gpt-4o-2024-08-06"))'),
+    ],
+    [
+      "destructured run config",
+      "model",
+      script("", 'const { model = "gpt-4o-2024-08-06" } = config.configurable ?? {}; new ChatOpenAI({ model });'),
+    ],
+    [
+      "a table of models",
+      "model",
+      python(`${pinnedModel}\nALL = {"a": llm}`, 'ALL[config["configurable"]["pick"]].invoke("")'),
+    ],
+    [
+      "a raw SDK",
+      "model",
+      python("import anthropic\nc = anthropic.Anthropic()", 'c.messages.create(model=config["configurable"]["m"])'),
+    ],
+    [
+      "an index whose name ends in v2",
+      "index",
+      python(`${chroma}\nr = Chroma(collection_name="docs_v2").as_retriever()`, 'r.invoke("q")'),
+    ],
+    [
+      "a retriever in a chain",
+      "index",
+      python(`${chroma}\n${pinnedModel}\nchain = {"c": Chroma().as_retriever()} | llm`, 'chain.invoke("q")'),
+    ],
+    [
+      "a raw client",
+      "index",
+      script(
+        'import { Pinecone } from "@pinecone-database/pinecone";\nconst index = new Pinecone().index("docs");',
+        "await index.query({});",
+      ),
+    ],
+    [
+      "pgvector",
+      "index",
+      python("import psycopg\ndb = psycopg.connect()", 'db.execute("SELECT t FROM docs ORDER BY e <=> %s", [1])'),
+    ],
     ["an MCP URL", "tools", python(mcp('{"url": "https://tools.example/mcp"}'), "client.get_tools()")],
     ["the store", "memory", python(pinnedModel, 'return {"a": llm.invoke(store.search(("users",)))}')],
     ["the store in JS", "memory", script("", 'console.log(await config.store?.get(["users"], "a"));')],
-    ["mem0", "memory", python(`from mem0 import Memory\nm = Memory()\n${pinnedModel}`, 'return {"a": llm.invoke(m.search("q"))}')],
+    [
+      "mem0",
+      "memory",
+      python(`from mem0 import Memory\nm = Memory()\n${pinnedModel}`, 'return {"a": llm.invoke(m.search("q"))}'),
+    ],
     ["an image tag", "sandbox", sandbox("python:3.12")],
-    ["an E2B template", "sandbox", script('import { Sandbox } from "@e2b/code-interpreter";', 'await Sandbox.create("base");')],
+    [
+      "an E2B template",
+      "sandbox",
+      script('import { Sandbox } from "@e2b/code-interpreter";', 'await Sandbox.create("base");'),
+    ],
   ])("%s", async (_name, kind, files) => {
     expect(await found(files)).toEqual([`semantic-exposure ${kind}`]);
   });
@@ -45,19 +97,49 @@ describe("finds nothing in", () => {
     ["a version in JS", script('import { Langfuse } from "langfuse";', 'await new Langfuse().getPrompt("triage", 4);')],
     ["a version kept in the state", python(langfuse, 'lf.get_prompt("triage", version=state["prompt_version"])')],
     ["a snapshot id", python(pinnedModel, 'llm.invoke("")')],
-    ["run config read for limits", python("", 'ChatOpenAI(model="gpt-4o-2024-08-06", max_tokens=config["configurable"]["most"])')],
-    ["an index snapshot kept in the state", python(chroma, 'Chroma(collection_name=state["index_snapshot"]).similarity_search("q")')],
-    ["an index built in process", python('from langchain_community.vectorstores import FAISS\nv = FAISS.from_texts(["a"], None)', 'v.similarity_search("q")')],
-    ["an index that no node reaches", python(`${chroma}\ndef ingest():\n    Chroma().similarity_search("q")`, "return {}")],
-    ["an exact package version", python(mcp('{"command": "npx", "args": ["-y", "@acme/tools@1.4.2"]}'), "client.get_tools()")],
+    [
+      "run config read for limits",
+      python("", 'ChatOpenAI(model="gpt-4o-2024-08-06", max_tokens=config["configurable"]["most"])'),
+    ],
+    [
+      "an index snapshot kept in the state",
+      python(chroma, 'Chroma(collection_name=state["index_snapshot"]).similarity_search("q")'),
+    ],
+    [
+      "an index built in process",
+      python(
+        'from langchain_community.vectorstores import FAISS\nv = FAISS.from_texts(["a"], None)',
+        'v.similarity_search("q")',
+      ),
+    ],
+    [
+      "an index that no node reaches",
+      python(`${chroma}\ndef ingest():\n    Chroma().similarity_search("q")`, "return {}"),
+    ],
+    [
+      "an exact package version",
+      python(mcp('{"command": "npx", "args": ["-y", "@acme/tools@1.4.2"]}'), "client.get_tools()"),
+    ],
     ["memory read once into the state", python("", 'return {"memories": [m.value for m in store.search(("users",))]}')],
     ["a store that is only written", python("", 'store.put(("users",), "a", {})')],
     ["an image digest", sandbox("python@sha256:0a1b2c")],
     ["comments and strings", python(hub, '# hub.pull("a")\nreturn "hub.pull(\'a\')"')],
-    ["unrelated objects", python("import re\nfrom tavily import TavilyClient", 're.compile("a").search("b")\n{}.get("a")\nTavilyClient().search("q")')],
+    [
+      "unrelated objects",
+      python(
+        "import re\nfrom tavily import TavilyClient",
+        're.compile("a").search("b")\n{}.get("a")\nTavilyClient().search("q")',
+      ),
+    ],
     ["chat history", python("import psycopg\ndb = psycopg.connect()", 'db.execute("SELECT prompt FROM messages")')],
     ["a prompt file read at import", python('P = open("prompt.md").read()', 'return {"p": P}')],
-    ["a guarded resource", python(`${hub}\nfrom onceward.langgraph import resource, use\nr = resource("m", resolve=lambda: hub.pull("a"))`, "ChatOpenAI(model=use(r))")],
+    [
+      "a guarded resource",
+      python(
+        `${hub}\nfrom onceward.langgraph import resource, use\nr = resource("m", resolve=lambda: hub.pull("a"))`,
+        "ChatOpenAI(model=use(r))",
+      ),
+    ],
   ])("%s", async (_name, files) => {
     expect(await found(files)).toEqual([]);
   });
@@ -65,17 +147,50 @@ describe("finds nothing in", () => {
 
 test.each<[string, string, Files]>([
   ["an alias", "model-alias model", python('llm = ChatOpenAI(model="gpt-4o")', 'llm.invoke("")')],
-  ["a name from the environment", "model-alias model", script('const llm = new ChatOpenAI({ model: process.env.M ?? "gpt-4o-2024-08-06" });', 'await llm.invoke("");')],
-  ["a prompt pulled at import", "fetched-once prompt", python(`${hub}\nP = hub.pull("a").messages[0].prompt.template`, "return P.format()")],
-  ["a cached prompt", "fetched-once prompt", python(`${hub}\nfrom functools import cache\n@cache\ndef p():\n    return hub.pull("a")`, "p()")],
-  ["a prompt fetched on first use", "fetched-once prompt", script('import { pull } from "langchain/hub";\nlet p;', 'p ??= await pull("a");')],
+  [
+    "a name from the environment",
+    "model-alias model",
+    script('const llm = new ChatOpenAI({ model: process.env.M ?? "gpt-4o-2024-08-06" });', 'await llm.invoke("");'),
+  ],
+  [
+    "a prompt pulled at import",
+    "fetched-once prompt",
+    python(`${hub}\nP = hub.pull("a").messages[0].prompt.template`, "return P.format()"),
+  ],
+  [
+    "a cached prompt",
+    "fetched-once prompt",
+    python(`${hub}\nfrom functools import cache\n@cache\ndef p():\n    return hub.pull("a")`, "p()"),
+  ],
+  [
+    "a prompt fetched on first use",
+    "fetched-once prompt",
+    script('import { pull } from "langchain/hub";\nlet p;', 'p ??= await pull("a");'),
+  ],
   ["a module that is not there", "unknown", python("from .gone import look_up", "look_up()")],
 ])("%s is less than an exposure", async (_name, expected, files) => {
   expect(await found(files)).toEqual([expected]);
 });
 
 test("snapshot ids are told from aliases for each provider", () => {
-  const snapshots = ["openai:gpt-4o-2024-08-06", "gpt-4-0613", "claude-3-5-haiku-20241022", "anthropic/claude-sonnet-4-6", "gemini-2.0-flash-001", "us.amazon.nova-pro-v1:0", "mistral-large-2411", "command-r-08-2024"];
-  const aliases = ["gpt-4o", "gpt-4.1-mini", "claude-sonnet-4-5", "claude-3-5-sonnet-latest", "gemini-2.0-flash", "llama3:8b", "llama3-8b-8192"];
+  const snapshots = [
+    "openai:gpt-4o-2024-08-06",
+    "gpt-4-0613",
+    "claude-3-5-haiku-20241022",
+    "anthropic/claude-sonnet-4-6",
+    "gemini-2.0-flash-001",
+    "us.amazon.nova-pro-v1:0",
+    "mistral-large-2411",
+    "command-r-08-2024",
+  ];
+  const aliases = [
+    "gpt-4o",
+    "gpt-4.1-mini",
+    "claude-sonnet-4-5",
+    "claude-3-5-sonnet-latest",
+    "gemini-2.0-flash",
+    "llama3:8b",
+    "llama3-8b-8192",
+  ];
   expect([...snapshots, ...aliases].filter(isSnapshot)).toEqual(snapshots);
 });

@@ -54,6 +54,7 @@ function callOne(frame: Frame, callee: Atom, args: Arguments, site: Site): Value
         callLibraryMethod(frame, callee.of, callee.name, args, site)
       );
     case "resource":
+      return callee.fetched ? [callee] : callLibraryMethod(frame, callee, "invoke", args, site);
     case "graph":
       return [callee];
     default:
@@ -70,7 +71,10 @@ export function summarise(caller: Frame, closure: Closure, given: Arguments): Su
     : given;
   const known = flow.summaries.get(code) ?? new Map<string, Summary>();
   flow.summaries.set(code, known);
-  const key = known.size < limits.similarCalls ? signature(closure, args, known.size >= limits.exactCalls) : outline(closure, args);
+  const key =
+    known.size < limits.similarCalls
+      ? signature(closure, args, known.size >= limits.exactCalls)
+      : outline(closure, args);
   let summary = known.get(key);
   if (!summary) {
     if (flow.stack.filter((each) => each === code).length > 1) return { result: [], events: [] };
@@ -121,14 +125,15 @@ function signature(closure: Closure, args: Arguments, rough: boolean): string {
 }
 
 function outline(closure: Closure, args: Arguments): string {
-const held = (value: Value, depth: number): string[] => value.flatMap((atom) => {
-if (atom.type === "holder") return depth > 0 ? [atom.of?.key ?? "", ...held(contents(atom), depth - 1)] : [];
-if (atom.type === "opaque") return atom.origin === "config" || atom.origin === "request" ? [atom.origin] : [];
-if (atom.type === "function") return [atom.code.site.key];
-return atom.type === "graph" || atom.type === "saver" || atom.type === "resource" ? [atom.key] : [];
-});
-const captured = closure.scope.parent ? [...closure.scope.names.values()].flat() : [];
-return [...new Set([...held(allOf(args), 2), ...held([...captured, ...(closure.self ?? [])], 1)])].sort().join();
+  const held = (value: Value, depth: number): string[] =>
+    value.flatMap((atom) => {
+      if (atom.type === "holder") return depth > 0 ? [atom.of?.key ?? "", ...held(contents(atom), depth - 1)] : [];
+      if (atom.type === "opaque") return atom.origin === "config" || atom.origin === "request" ? [atom.origin] : [];
+      if (atom.type === "function") return [atom.code.site.key];
+      return atom.type === "graph" || atom.type === "saver" || atom.type === "resource" ? [atom.key] : [];
+    });
+  const captured = closure.scope.parent ? [...closure.scope.names.values()].flat() : [];
+  return [...new Set([...held(allOf(args), 2), ...held([...captured, ...(closure.self ?? [])], 1)])].sort().join();
 }
 
 function bind(frame: Frame, parameters: Parameter[], args: Arguments): void {

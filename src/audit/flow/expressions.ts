@@ -6,7 +6,7 @@ import { elements, item, member, shared, store } from "./members.js";
 import { imported, settle, starred } from "./modules.js";
 import { execute, scopeOf } from "./statements.js";
 import type { Arguments, Class, Holder, Opaque, Value } from "./values.js";
-import { contents, external, from, literal, only, positional, text, union } from "./values.js";
+import { carried, contents, external, from, literal, only, positional, text, texts, union } from "./values.js";
 
 export function evaluate(frame: Frame, expression: Expression): Value {
   const { flow } = frame;
@@ -70,8 +70,11 @@ export function evaluate(frame: Frame, expression: Expression): Value {
     case "yield":
       frame.result = union(frame.result, evaluate(frame, expression.value));
       return [];
-    case "mix":
-      return union(...expression.parts.map((part) => evaluate(frame, part)));
+    case "mix": {
+      const mixed = union(...expression.parts.map((part) => evaluate(frame, part)));
+      // In LangChain's `{"context": retriever} | model`, the dictionary's values are run too.
+      return union(mixed, only(mixed, "holder").length < mixed.length ? carried(mixed) : []);
+    }
     case "block":
       execute(frame, expression.body);
       return evaluate(frame, expression.value);
@@ -94,8 +97,8 @@ function lookUp(frame: Frame, name: string): Value {
 /** Code that names a model or a fetched copy uses it. Indexes and memories count only when they are read. */
 export function touch(frame: Frame, value: Value): Value {
   for (const each of value) {
-const atom = each.type === "method" ? each.of : each;
-if (atom.type !== "resource" || !(atom.fetched || atom.kind === "model")) continue;
+    const atom = each.type === "method" ? each.of : each;
+    if (atom.type !== "resource" || !(atom.fetched || atom.kind === "model")) continue;
     frame.emit(atom.site, { type: "use", resource: atom });
   }
   return value;
@@ -173,7 +176,22 @@ export function concatenate(parts: Value[]): Value {
     const options = pieces.length > 0 ? only(union(pieces), "text") : [text("*", true)];
     joined = joined.flatMap((a) => options.map((b) => text(a.value + b.value, a.partial || b.partial))).slice(0, 12);
   }
-  const others = parts.flat().filter((atom) => atom.type !== "text" && atom.type !== "literal");
+  const others = parts
+    .flat()
+    .filter((atom) => atom.type !== "text" && atom.type !== "literal")
+    .map((atom) =>
+      atom.type === "external" && atom.module === "pathlib"
+        ? external(
+            "pathlib",
+            "Path()",
+            parts
+              .flat()
+              .flatMap((part) => (part.type === "external" ? part.hint : texts([part])))
+              .filter(Boolean)
+              .join("/"),
+          )
+        : atom,
+    );
   return union(joined.some((atom) => /[^*]/.test(atom.value)) || others.length === 0 ? joined : [], others);
 }
 

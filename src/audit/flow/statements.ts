@@ -127,9 +127,14 @@ export function assign(frame: Frame, target: Expression, given: Value, declares 
   } else if (target.is === "member" || target.is === "item") {
     const keys = target.is === "member" ? [text(target.name)] : evaluate(frame, target.key);
     // `if not graph.checkpointer: graph.checkpointer = …` leaves a graph that has one alone.
-const onlyIfNone = frame.tested.has(spelling(target));
-const hasSaver = (atom: Atom) => atom.type === "graph" && only(atom.checkpointer, "saver").length > 0;
-store(frame, evaluate(frame, target.of).filter((atom) => !(onlyIfNone && hasSaver(atom))), keys, value);
+    const onlyIfNone = frame.tested.has(spelling(target));
+    const hasSaver = (atom: Atom) => atom.type === "graph" && only(atom.checkpointer, "saver").length > 0;
+    store(
+      frame,
+      evaluate(frame, target.of).filter((atom) => !(onlyIfNone && hasSaver(atom))),
+      keys,
+      value,
+    );
     frame.caches ||= frame.tested.has(spelling(target));
   } else if (target.is === "or") {
     assign(frame, target.left, union(value, evaluate(frame, target.right)), declares);

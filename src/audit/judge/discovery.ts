@@ -28,8 +28,14 @@ export function discover(flow: Flow, files: Set<SourceFile>): Entry[] {
     const serves = route || flow.routes.has(code) || httpMethod.test(code.name);
     if (seen.has(code) || (flow.called.has(code) && !serves)) return;
     seen.add(code);
-const earlier = entries.get(code);
-if (earlier && !serves && !earlier.events.some(({ type }) => type === "build") && !/checkpointer|durability/.test(code.site.node.text())) return;
+    const earlier = entries.get(code);
+    if (
+      earlier &&
+      !serves &&
+      !earlier.events.some(({ type }) => type === "build") &&
+      !/checkpointer|durability/.test(code.site.node.text())
+    )
+      return;
     const { events, result } = flow.explore(closure.scope, (frame) => {
       const summary = summarise(frame, closure, argumentsFor(frame, closure, serves ? "request" : "unseen"));
       for (const event of summary.events) frame.events.set(event.key, event);

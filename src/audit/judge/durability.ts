@@ -3,8 +3,8 @@ import { type Graph, literal, only } from "../flow/values.js";
 import type { GraphReport } from "../report.js";
 import { stepAt } from "./locations.js";
 import type { Reach } from "./reach.js";
-import { isTest } from "./starting-files.js";
 import type { Served } from "./served.js";
+import { isTest } from "./starting-files.js";
 
 export type Durability = Pick<GraphReport, "durability" | "evidence">;
 
@@ -12,17 +12,22 @@ export const isDurable = ({ durability }: Durability): boolean => durability !==
 
 /** A subgraph is checkpointed by its parent's saver. Graphs that only tests build are left out. */
 export function durabilitiesOf(flow: Flow, reach: Reach, servedAs: (graph: Graph) => Served[]): Map<Graph, Durability> {
-const graphs = flow.graphs.filter((graph) => !isTest(graph.site.file) || servedAs(graph).length > 0);
-const found = new Map(graphs.map((graph) => [graph, durabilityOf(flow, graph, servedAs(graph))]));
-const durable = new Map([...found].filter(([, durability]) => isDurable(durability)));
-for (const [parent, { evidence }] of durable) {
-if (parent.framework === "onceward") continue;
-reach.of(parent);
-for (const child of reach.children.get(parent) ?? []) {
-if (!durable.has(child) && found.has(child) && child.checkpointer.every((atom) => atom.key === literal(true).key || atom.key === literal(null).key)) durable.set(child, { durability: "parent", evidence });
-}
-}
-return new Map([...found, ...durable]);
+  const graphs = flow.graphs.filter((graph) => !isTest(graph.site.file) || servedAs(graph).length > 0);
+  const found = new Map(graphs.map((graph) => [graph, durabilityOf(flow, graph, servedAs(graph))]));
+  const durable = new Map([...found].filter(([, durability]) => isDurable(durability)));
+  for (const [parent, { evidence }] of durable) {
+    if (parent.framework === "onceward") continue;
+    reach.of(parent);
+    for (const child of reach.children.get(parent) ?? []) {
+      if (
+        !durable.has(child) &&
+        found.has(child) &&
+        child.checkpointer.every((atom) => atom.key === literal(true).key || atom.key === literal(null).key)
+      )
+        durable.set(child, { durability: "parent", evidence });
+    }
+  }
+  return new Map([...found, ...durable]);
 }
 
 function durabilityOf(flow: Flow, graph: Graph, served: Served[]): Durability {

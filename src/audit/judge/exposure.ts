@@ -36,16 +36,19 @@ export function exposures(flow: Flow, graph: Graph, reached: Reached[], rebuilt:
     if (event.type === "fetch" && !event.once) fetches.set(event.resource.key, event);
   const claims = new Map<string, Claim>();
   // A listing is for the agent that is built beside it, however its tools are wrapped on the way.
-const listings = graph.nodes.some(({ role }) => role === "tool") ? rebuilt.filter((event) => event.type === "fetch" && event.resource.kind === "tools" && !event.once && event.alone) : [];
-for (const event of [...reached, ...listings] as Reached[]) { if ((event.type !== "use" && event.type !== "fetch") || event.kept || event.resource.binding === "bound") continue;
+  const listings = graph.nodes.some(({ role }) => role === "tool")
+    ? rebuilt.filter((event) => event.type === "fetch" && event.resource.kind === "tools" && !event.once && event.alone)
+    : [];
+  for (const event of [...reached, ...listings] as Reached[]) {
+    if ((event.type !== "use" && event.type !== "fetch") || event.kept || event.resource.binding === "bound") continue;
     const { resource } = event;
     const { parameterOf } = resource.source ?? {};
     if (claims.has(resource.key) || (parameterOf && flow.called.has(parameterOf))) continue;
     const fetch = fetches.get(resource.key);
     const inStep = fetch !== undefined && reached.includes(fetch);
-// A file that is read once ships with the code.
-if (!fetch && resource.kind === "prompt" && resource.name.startsWith("file ")) continue;
-const route = inStep ? fetch : event;
+    // A file that is read once ships with the code.
+    if (!fetch && resource.kind === "prompt" && resource.name.startsWith("file ")) continue;
+    const route = inStep ? fetch : event;
     const path: Hop[] = [...route.via];
     if (route.site !== resource.site) path.push({ site: route.site, label: `reads the ${resource.kind}` });
     path.push({ site: resource.site, label: describe(resource) });
@@ -66,8 +69,8 @@ const route = inStep ? fetch : event;
     });
   }
   const all = [...claims.values()];
-const exposed = new Set(all.flatMap(({ rule, subject }) => (rule === "semantic-exposure" ? [subject] : [])));
-return all.filter(({ rule, subject }) => rule === "semantic-exposure" || !exposed.has(subject));
+  const exposed = new Set(all.flatMap(({ rule, subject }) => (rule === "semantic-exposure" ? [subject] : [])));
+  return all.filter(({ rule, subject }) => rule === "semantic-exposure" || !exposed.has(subject));
 }
 
 const describe = ({ kind, name }: Resource) => `the ${nouns[kind]} ${name}`.trim();
@@ -75,7 +78,7 @@ const describe = ({ kind, name }: Resource) => `the ${nouns[kind]} ${name}`.trim
 /** A factory with one constructor for each provider is one choice, and so one finding. */
 function subjectOf({ kind, site }: Resource): string {
   const isOption = site.node.ancestors().some((node) => /^(if|match|switch|return)_statement$/.test(kindOf(node)));
-const factory = kind === "model" && isOption ? enclosingName(site) : undefined;
+  const factory = kind === "model" && isOption ? enclosingName(site) : undefined;
   return `${kind} ${factory ? `${site.file.id} ${factory}` : site.key}`;
 }
 

@@ -57,8 +57,8 @@ export function callClaim({ rule, site, label }: CallHazard): Claim {
     const message =
       "This resume names no interrupt, so a duplicate or late one answers whichever interrupt is open by then.";
     // A notebook resumes by hand again and again; saying so once is enough.
-const subject = site.file.cells ? site.file.path : site.key;
-return { rule, site, subject, message, fix: "Resume with a map from the interrupt's id to the answer.", path: [] };
+    const subject = site.file.cells ? site.file.path : site.key;
+    return { rule, site, subject, message, fix: "Resume with a map from the interrupt's id to the answer.", path: [] };
   }
   const loss =
     label === "exit" ? "stores nothing until the graph stops" : "starts the next node before the last is stored";

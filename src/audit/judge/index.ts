@@ -29,9 +29,9 @@ export function judge(flow: Flow, files: Set<SourceFile>): Judged {
   flow.summaries.clear();
   const reach = new Reach(flow);
   const servers = new Map<Graph, Served[]>();
-for (const each of served) for (const graph of each.graphs) servers.set(graph, [...(servers.get(graph) ?? []), each]);
-const servedAs = (graph: Graph) => servers.get(graph) ?? [];
-const durabilities = durabilitiesOf(flow, reach, servedAs);
+  for (const each of served) for (const graph of each.graphs) servers.set(graph, [...(servers.get(graph) ?? []), each]);
+  const servedAs = (graph: Graph) => servers.get(graph) ?? [];
+  const durabilities = durabilitiesOf(flow, reach, servedAs);
   const judged: Judged = { graphs: [], findings: new Map() };
   const bySubject = new Map<string, Finding>();
   const reports = new Map<Graph, GraphReport>();
@@ -48,7 +48,7 @@ const durabilities = durabilitiesOf(flow, reach, servedAs);
   const places = new Map<string, (Durability & { graph: Graph })[]>();
   for (const [graph, durability] of durabilities) {
     const names = servedAs(graph);
-    
+
     const place = `${graph.site.key} ${names[0]?.name ?? ""}`;
     places.set(place, [...(places.get(place) ?? []), { graph, ...durability }]);
   }
@@ -96,7 +96,7 @@ function factoryEvents(flow: Flow, served: Served[], entries: Entry[]): Map<Grap
   const found = new Map<Graph, FactoryFetch[]>();
   for (const { events } of [...served, ...repeated]) {
     const alone = new Set(events.flatMap((event) => (event.type === "build" ? [event.site] : []))).size === 1;
-const fetches = events.filter(({ type }) => type === "fetch").map((event) => ({ ...event, alone }));
+    const fetches = events.filter(({ type }) => type === "fetch").map((event) => ({ ...event, alone }));
     for (const event of events) {
       if (event.type === "build" && !event.once)
         found.set(event.graph, [...(found.get(event.graph) ?? []), ...fetches]);

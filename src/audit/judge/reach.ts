@@ -23,9 +23,9 @@ export class Reach {
   private readonly known = new Map<Graph, Reached[]>();
 
   /** The graphs that each graph runs as a node or from one. */
-readonly children = new Map<Graph, Set<Graph>>();
+  readonly children = new Map<Graph, Set<Graph>>();
 
-constructor(private readonly flow: Flow) {}
+  constructor(private readonly flow: Flow) {}
 
   of(graph: Graph): Reached[] {
     const known = this.known.get(graph);
@@ -76,7 +76,7 @@ constructor(private readonly flow: Flow) {}
         events.push({ type: "unknown", key: `unknown ${atom.key}`, label: atom.label, site, via });
       } else if (atom.type === "graph") {
         this.children.set(graph, (this.children.get(graph) ?? new Set()).add(atom));
-for (const event of this.of(atom)) events.push({ ...event, nested: true, via: [...via, ...event.via] });
+        for (const event of this.of(atom)) events.push({ ...event, nested: true, via: [...via, ...event.via] });
       } else if (atom.type === "holder" || atom.type === "function") {
         for (const closure of atom.type === "function" ? [atom] : this.hooksOf(atom)) {
           const summary = this.follow(closure, role);

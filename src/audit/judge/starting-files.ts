@@ -5,7 +5,8 @@ import type { SourceFile } from "../source/files.js";
 const testPath =
   /(^|\/)(tests?|__tests__|__mocks__|e2e|evals?)\/|(^|\/)(test_[^/]*|conftest|[^/]*_test)\.py$|\.(test|spec)\.\w+$/;
 const telltale = /langgraph|onceward|deepagents|create_?agent|checkpointer/i;
-const graphWork = /\b(State|Message|)Graph\b|\bcreate_?(([rR]eact|[dD]eep)?_?[aA]gent|[sS]upervisor|[sS]warm|[cC]odeact)\b|\bentrypoint\b|heckpointer["']?\s*[=:,}]|Saver\s*[(.]|\.compile\(|\bresume\s*[=:,}]|durability\s*[=:]|checkpoint_?[dD]uring|\bworkflow\s*[(<,}]|\bworkflow as /;
+const graphWork =
+  /\b(State|Message|)Graph\b|\bcreate_?(([rR]eact|[dD]eep)?_?[aA]gent|[sS]upervisor|[sS]warm|[cC]odeact)\b|\bentrypoint\b|heckpointer["']?\s*[=:,}]|Saver\s*[(.]|\.compile\(|\bresume\s*[=:,}]|durability\s*[=:]|checkpoint_?[dD]uring|\bworkflow\s*[(<,}]|\bworkflow as /;
 
 export const isTest = (file: SourceFile): boolean => testPath.test(file.path);
 
@@ -24,7 +25,7 @@ export function startingFiles(flow: Flow): Set<SourceFile> {
     }
   }
   for (let hop = 0; hop < limits.importerHops; hop++) {
-for (const file of [...found]) for (const importer of importers.get(file) ?? []) found.add(importer);
-}
+    for (const file of [...found]) for (const importer of importers.get(file) ?? []) found.add(importer);
+  }
   return found;
 }

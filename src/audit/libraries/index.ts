@@ -52,8 +52,8 @@ export function callLibrary(frame: Frame, callee: External | Opaque, args: Argum
     hint: [...new Set(hints)].filter(Boolean).join("\n"),
   };
   const isPinned = callee.type === "opaque" && callee.origin === "pin";
-if (isPinned) return [callee];
-for (const recognise of recognisers) {
+  if (isPinned) return [callee];
+  for (const recognise of recognisers) {
     const result = recognise(call);
     if (result) return result;
   }
@@ -77,8 +77,7 @@ for (const recognise of recognisers) {
   }
   if (callee.origin === "missing") frame.emit(site, { type: "unknown", label: callee.label });
   const receiver = opaque(callee.origin, path.replace(/\.[\w$]+$/, ""), callee.parameterOf);
-  if (name !== "get" && name !== "pop")
-    return [/^(missing|caller|output)$/.test(callee.origin) ? callee : receiver];
+  if (name !== "get" && name !== "pop") return [/^(missing|caller|output)$/.test(callee.origin) ? callee : receiver];
   const keys = texts(args.list[0] ?? []);
   return union(
     ...(keys.length > 0 ? keys.map((key) => member(frame, [receiver], key)) : [[receiver]]),

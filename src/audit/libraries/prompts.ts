@@ -44,8 +44,9 @@ export const recognisePrompt: Recogniser = (call) => {
 /** A prompt in a file, a table or behind a URL is known by its name alone. */
 function storedPrompt(call: LibraryCall): Value | undefined {
   const { module, path, name, args, hint } = call;
-if (!/prompt|instruction|system/i.test(path + hint) && only(args.list[0] ?? [], "class").length === 0) return undefined;
-const passed = flatten(allOf(args));
+  if (!/prompt|instruction|system/i.test(path + hint) && only(args.list[0] ?? [], "class").length === 0)
+    return undefined;
+  const passed = flatten(allOf(args));
   const copy = (shown: string, bound = false) =>
     fetchCopy(call, { kind: "prompt", name: shown, binding: bound || keptInState(passed) ? "bound" : "live" });
   const opens =

@@ -45,7 +45,7 @@ const nameOptions = [
   "persist_directory",
 ];
 const reads =
-  /^a?(similarity|max_?marginal|search|query|retrieve|invoke|batch|get_?relevant|hybrid|near_?(text|vector)|bm25|scroll|fetch|knn)/i;
+  /^a?(similarity|max_?marginal|search|query|retrieve|invoke|run$|stream|batch|get_?relevant|hybrid|near_?(text|vector)|bm25|scroll|fetch|knn)/i;
 const writes = /^a?(add|upsert|insert|delete|update|put|create|save|persist|close|upload|reset|setup|recreate)/i;
 const memoryReads = /^a?(get|search|list_?namespaces|get_?all|batch|get_?user_?context)$/i;
 
@@ -119,8 +119,10 @@ function recogniseMemory({ frame, module, path, name, args, site }: LibraryCall)
     return undefined;
   const namespace = texts(flatten(argument(args, 0, "namespace"))).filter((each) => /^[\w-]+$/.test(each));
   // Credentials and caches change nothing that a model sees.
-if (namespace.some((each) => /^(tokens?|credentials?|secrets?|cache)$/.test(each))) return [];
-return read(frame, memory(service ?? `the store${namespace.length > 0 ? ` (${namespace.slice(0, 3).join(", ")})` : ""}`),
+  if (namespace.some((each) => /^(tokens?|credentials?|secrets?|cache)$/.test(each))) return [];
+  return read(
+    frame,
+    memory(service ?? `the store${namespace.length > 0 ? ` (${namespace.slice(0, 3).join(", ")})` : ""}`),
     args,
     site,
   );

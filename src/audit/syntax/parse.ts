@@ -27,8 +27,11 @@ export async function checkSyntax(file: SourceFile, options: { keepTree: boolean
 
 /** Valid code that the grammars reject and that moves no value: `&` in JSX, and `export type *`. */
 function isGrammarGap(node: SgNode): boolean {
-const parent = node.parent();
-return parent !== null && (node.text().startsWith("&") || kindOf(parent) === "string" || parent.text().startsWith("export type *"));
+  const parent = node.parent();
+  return (
+    parent !== null &&
+    (node.text().startsWith("&") || kindOf(parent) === "string" || parent.text().startsWith("export type *"))
+  );
 }
 
 export function lower(file: SourceFile): Statement[] {
