@@ -1,14 +1,41 @@
 import { readFileSync } from "node:fs";
 import { Command, CommanderError } from "commander";
+import { messageOf, OncewardError } from "../core/errors.js";
 import { addAuditCommand } from "./commands/audit.js";
 import { addCheckCommand } from "./commands/check.js";
+import { addInspectCommands } from "./commands/inspect.js";
+import { addOperateCommands } from "./commands/operate.js";
+import { addPinCommands } from "./commands/pins.js";
+import { addTransferCommands } from "./commands/transfer.js";
+import { addWorkCommands } from "./commands/work.js";
 import { exitCodes, printable } from "./terminal.js";
 
 export async function main(argv: string[]): Promise<void> {
   const { version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
-  const program = new Command("onceward").version(version).exitOverride().showHelpAfterError("(--help shows usage)");
+  const program = new Command("onceward")
+    .description("Durable workflows that resume without repeating a charge, and a check of whether others do.")
+    .version(version)
+    .exitOverride()
+    .showHelpAfterError("(--help shows usage)")
+    .addHelpText(
+      "after",
+      "\nExit codes: 0 fine; 1 a violation, a finding or a failed run; 2 a wrong call or no verdict.",
+    );
+  program.commandsGroup("Run workflows:");
+  addWorkCommands(program);
+  program.commandsGroup("Look at runs:");
+  addInspectCommands(program);
+  program.commandsGroup("Operate on runs:");
+  addOperateCommands(program);
+  program.commandsGroup("Resources:");
+  addPinCommands(program);
+  program.commandsGroup("Keep the store:");
+  addTransferCommands(program);
+  program.commandsGroup("Test frameworks and code:");
   addCheckCommand(program);
   addAuditCommand(program);
+
+  program.helpCommand(false);
   try {
     await program.parseAsync(argv);
   } catch (error) {
@@ -16,7 +43,8 @@ export async function main(argv: string[]): Promise<void> {
       process.exitCode = error.exitCode === 0 ? exitCodes.fine : exitCodes.wrongCall;
       return;
     }
-    console.error(`onceward: ${printable(error instanceof Error ? error.message : String(error), { lines: true })}`);
+    const code = error instanceof OncewardError ? ` (${error.code})` : "";
+    console.error(`onceward: ${printable(messageOf(error), { lines: true })}${code}`);
     process.exitCode = exitCodes.wrongCall;
   }
 }

@@ -1,0 +1,100 @@
+// Commands that only read.
+import { type Command, Option } from "commander";
+import { hasCode } from "../../core/errors.js";
+import { statuses } from "../../core/waiting.js";
+import type { ListOptions } from "../../runtime/client/listing.js";
+import type { RunView } from "../../runtime/client/views.js";
+import { toJson } from "../../runtime/values/json.js";
+import { brief, describeRun, printJson, table, timeOf } from "../output.js";
+import { openEngine, type StoreFlags, withEngine, withStoreOptions } from "../session.js";
+import { exitCodes, printable } from "../terminal.js";
+import { timeline } from "../timeline.js";
+import { wholeNumber } from "../values.js";
+
+const pageSize = 100;
+
+export function addInspectCommands(program: Command): void {
+  withStoreOptions(program.command("runs"))
+    .description("list runs, newest first")
+    .addOption(new Option("--status <status...>", "only these").choices(statuses))
+    .option("--workflow <name>", "only this workflow")
+    .option("--asking", "only runs with an open ask")
+    .option("--pin <name@version>", "only runs that were ever bound to this version")
+    .option("--unfinished", "only runs that have not ended; with --pin, those that still need the version")
+    .option("--limit <runs>", "at most this many", wholeNumber, pageSize)
+    .option("--after <id>", "the page after this run")
+    .action(runs);
+
+  withStoreOptions(program.command("show")).description("print a run and its timeline").argument("<id>").action(show);
+
+  withStoreOptions(program.command("stream"))
+    .description("follow what a run emits, until it ends")
+    .argument("<id>")
+    .option("--after <cursor>", "skip up to this chunk")
+    .action(stream);
+
+  withStoreOptions(program.command("verify"))
+    .description("check every log in the store; exits 1 if one is damaged")
+    .action(verify);
+}
+
+function runs(flags: StoreFlags & ListOptions & { unfinished?: boolean }): Promise<void> {
+  return withEngine(openEngine(flags), async (engine) => {
+    const status =
+      flags.status ?? (flags.unfinished ? (["running", "waiting", "in-doubt", "blocked"] as const) : undefined);
+    const views = await engine.list({ ...flags, status });
+    if (flags.json) return printJson(views);
+    if (views.length === 0) return console.log("No runs.");
+    const rows = views.map((view) =>
+      [view.id, view.workflow, view.status, timeOf(view.updatedAt).slice(0, 19), summary(view)].map((cell) =>
+        printable(cell),
+      ),
+    );
+    console.log(table([["ID", "WORKFLOW", "STATUS", "UPDATED (UTC)", ""], ...rows]));
+    if (views.length === flags.limit) console.error("There may be more: pass the last id to --after.");
+  });
+}
+
+function summary(view: RunView): string {
+  const { reason, error, doubts, asks } = view;
+  if (reason) return reason.code;
+  if (doubts.length > 0) return `doubt: ${doubts.map(({ name }) => name).join(", ")}`.slice(0, 60);
+  if (asks.length > 0) return `asks: ${asks.map(({ id }) => id).join(", ")}`.slice(0, 60);
+  return error?.message.slice(0, 60) ?? ("result" in view ? brief(view.result, 60) : "");
+}
+
+function show(id: string, flags: StoreFlags): Promise<void> {
+  return withEngine(openEngine(flags), async (engine) => {
+    const view = await engine.get(id);
+    // The view of a damaged run says where the damage is.
+    const history = await engine
+      .history(id)
+      .catch((error) => (hasCode(error, "invalid-state") ? [] : Promise.reject(error)));
+    if (flags.json) printJson({ ...view, history });
+    else console.log(`${describeRun(view, flags)}${history.length > 0 ? `\n\n${timeline(history)}` : ""}`);
+  });
+}
+
+function stream(id: string, flags: StoreFlags & { after?: string }): Promise<void> {
+  return withEngine(openEngine(flags), async (engine) => {
+    for await (const chunk of engine.stream(id, { after: flags.after })) {
+      const retracts = chunk.retracts ? `  (takes back ${chunk.retracts.join(", ")})` : "";
+      console.log(
+        flags.json
+          ? printable(JSON.stringify(toJson(chunk)))
+          : `${chunk.cursor}  ${brief(chunk.value, 10_000)}${retracts}`,
+      );
+    }
+  });
+}
+
+function verify(flags: StoreFlags): Promise<void> {
+  return withEngine(openEngine(flags), async (engine) => {
+    const found = await engine.verify();
+    const { runs, records, problems } = found;
+    if (problems.length > 0) process.exitCode = exitCodes.finding;
+    if (flags.json) return printJson(found);
+    for (const { message } of problems) console.log(printable(message));
+    console.log(`Runs: ${runs}. Sound records: ${records}. Damaged runs: ${problems.length}.`);
+  });
+}

@@ -1,0 +1,130 @@
+// Commands that write to a run.
+import { type Command, Option } from "commander";
+import { OncewardError } from "../../core/errors.js";
+import type { Receipt } from "../../runtime/client/client.js";
+import type { RunView } from "../../runtime/client/views.js";
+import type { Engine } from "../../runtime/engine.js";
+import { describeRun, exitCodeOf, printJson, printRun } from "../output.js";
+import { openEngine, type StoreFlags, withEngine, withStoreOptions } from "../session.js";
+import { exitCodes } from "../terminal.js";
+import { readValue, valueHelp } from "../values.js";
+
+type OperateFlags = StoreFlags & { file?: string; by?: string };
+
+const byOption = () => new Option("--by <who>", "who did this, for the record");
+
+function operating(program: Command, name: string, description: string): Command {
+  return withStoreOptions(program.command(name))
+    .description(description)
+    .argument("<id>", "the run")
+    .option(
+      "--file <module>",
+      "go on with the run here, with this module's workflows, instead of leaving it to a worker",
+    );
+}
+
+export function addOperateCommands(program: Command): void {
+  operating(program, "answer", "answer an open ask; exits 1 if another answer won or the ask is closed")
+    .argument("<ask>", "the ask's id, as `show` prints it")
+    .argument("<value>", valueHelp)
+    .addOption(byOption())
+    .addHelpText("after", "\nExample:\n  onceward answer order-7 approve true")
+    .action(async (id: string, ask: string, text: string, flags: OperateFlags) => {
+      const value = await readValue("The answer", text);
+      await send(id, flags, (engine) => engine.answer(id, ask, value, flags));
+    });
+
+  operating(program, "signal", "send a run a message")
+    .argument("<name>")
+    .argument("[value]", valueHelp)
+    .option("--key <key>", "deliver it once, however often it is sent")
+    .action(async (id: string, name: string, text: string | undefined, flags: OperateFlags & { key?: string }) => {
+      const value = await readValue("The signal's value", text);
+      await send(id, flags, (engine) => engine.signal(id, name, value, flags));
+    });
+
+  operating(program, "fork", "make a new run that shares this one's past up to an ask, and answers it anew")
+    .requiredOption("--id <id>", "the fork's id; giving it again gives the same fork")
+    .requiredOption("--at <ask>", "the ask's id or name")
+    .requiredOption("--answer <value>", valueHelp)
+    .option("--onto <name[@version]...>", "take these resources at other versions (needs --file)")
+    .addHelpText(
+      "after",
+      "\nEffects after the ask fire again in the fork, with new keys.\n\nExample:\n  onceward fork order-7 --id order-7-no --at approve --answer false",
+    )
+    .action(async (from: string, flags: OperateFlags & { id: string; at: string; answer: string; onto?: string[] }) => {
+      const answer = await readValue("--answer", flags.answer);
+      await change(flags, (engine) => engine.fork(from, { id: flags.id, at: flags.at, answer, onto: flags.onto }));
+    });
+
+  operating(program, "resolve", "say whether an effect in doubt happened")
+    .argument("<doubt>", "the doubt's id, as `show` prints it")
+    .addOption(new Option("--happened", "it did; the run goes on with --result").conflicts("notHappened"))
+    .option("--not-happened", "it did not, and never will; it runs now")
+    .addOption(new Option("--result <value>", valueHelp).conflicts("notHappened"))
+    .addOption(byOption())
+    .action(
+      async (
+        id: string,
+        doubt: string,
+        flags: OperateFlags & { happened?: true; notHappened?: true; result?: string },
+      ) => {
+        if (!flags.happened && !flags.notHappened) {
+          throw new OncewardError(
+            "invalid-argument",
+            "Say --happened or --not-happened, once you have asked the provider.",
+          );
+        }
+        const finding = {
+          happened: flags.happened === true,
+          result: await readValue("--result", flags.result),
+          by: flags.by,
+        };
+        await send(id, flags, (engine) => engine.resolve(id, doubt, finding));
+      },
+    );
+
+  operating(program, "cancel", "stop a run and all its descendants; exits 1 if it had already ended")
+    .addOption(byOption())
+    .action((id: string, flags: OperateFlags) =>
+      change(
+        flags,
+        (engine) => engine.cancel(id, flags),
+        ({ status }) => (status === "done" || status === "failed" ? exitCodes.finding : exitCodes.fine),
+      ),
+    );
+
+  operating(program, "retry", "let a failed run go on from the operation that failed")
+    .addOption(byOption())
+    .action((id: string, flags: OperateFlags) => change(flags, (engine) => engine.retry(id, flags)));
+
+  operating(program, "resume", "have a blocked run tried again now").action((id: string, flags: OperateFlags) =>
+    change(flags, (engine) => engine.resume(id)),
+  );
+}
+
+const outcomes = {
+  accepted: "accepted",
+  duplicate: "duplicate: the same value was accepted before",
+  conflict: "conflict: this did not count, since another value won or it came too late",
+};
+
+function send(id: string, flags: OperateFlags, work: (engine: Engine) => Promise<Receipt>): Promise<void> {
+  return withEngine(openEngine(flags, flags.file, { create: false }), async (engine) => {
+    const { outcome } = await work(engine);
+    if (!flags.json) console.log(outcomes[outcome]);
+    const run = flags.file === undefined ? undefined : await engine.settled(id);
+    if (flags.json) printJson({ outcome, run });
+    else if (run) console.log(describeRun(run, flags));
+    process.exitCode = outcome === "conflict" ? exitCodes.finding : run ? exitCodeOf(run) : exitCodes.fine;
+  });
+}
+
+function change(flags: OperateFlags, work: (engine: Engine) => Promise<RunView>, exitCode = exitCodeOf): Promise<void> {
+  return withEngine(openEngine(flags, flags.file, { create: false }), async (engine) => {
+    const changed = await work(engine);
+    const view = flags.file === undefined ? changed : await engine.settled(changed);
+    printRun(view, flags);
+    process.exitCode = exitCode(view);
+  });
+}

@@ -1,0 +1,112 @@
+// Runs as people read them in a terminal.
+import { inspect } from "node:util";
+import colors from "picocolors";
+import type { RunView } from "../runtime/client/views.js";
+import { toJson } from "../runtime/values/json.js";
+import type { StoreFlags } from "./session.js";
+import { exitCodes, printable } from "./terminal.js";
+
+export function printJson(value: unknown): void {
+  // JSON leaves these control characters as they are.
+  const text = JSON.stringify(toJson(value), undefined, 2).replace(/[^\n]+/g, (line) => printable(line));
+  console.log(text);
+}
+
+export function brief(value: unknown, width = 100): string {
+  const text = inspect(value, {
+    breakLength: Infinity,
+    compact: true,
+    depth: 6,
+    maxStringLength: width,
+    maxArrayLength: width,
+  });
+  return printable(text.length > width ? `${text.slice(0, width - 1)}…` : text);
+}
+
+export function timeOf(ms: number): string {
+  return new Date(ms).toISOString().replace("T", " ").replace("Z", "");
+}
+
+export function table(rows: readonly (readonly string[])[]): string {
+  const widths = rows.reduce<number[]>(
+    (widest, row) => row.map((cell, at) => Math.max(widest[at] ?? 0, cell.length)),
+    [],
+  );
+  return rows
+    .map((row) =>
+      row
+        .map((cell, at) => cell.padEnd(widths[at] ?? 0))
+        .join("  ")
+        .trimEnd(),
+    )
+    .join("\n");
+}
+
+/** A word that a shell passes on as it is, so that a printed command is safe to paste. */
+function word(text: string): string {
+  if (/^[\w@%+=:,./][\w@%+=:,./~#-]*$/.test(text)) return text;
+  const escaped = text.replace(/[\\']/g, "\\$&");
+  return printable(text) === text ? `'${text.replaceAll("'", "'\\''")}'` : `$'${printable(escaped)}'`;
+}
+
+/** A command to copy. A URL may hold a password, so it is not repeated. */
+function commandLine(flags: StoreFlags & { file?: string }, name: string, ids: readonly string[], rest = ""): string {
+  const repeatsStore = flags.store !== undefined && flags.store !== process.env.ONCEWARD_STORE;
+  const store = repeatsStore ? ` --store ${flags.store?.includes("://") ? "URL" : word(flags.store as string)}` : "";
+  const options = `${store}${flags.file ? ` --file ${word(flags.file)}` : ""}`;
+  const words = ids.map(word).join(" ");
+  return colors.cyan(
+    ids.some((id) => id.startsWith("-"))
+      ? `onceward ${name}${options} -- ${words}${rest}`
+      : `onceward ${name} ${words}${rest}${options}`,
+  );
+}
+
+const statusColors = {
+  running: colors.blue,
+  waiting: colors.yellow,
+  "in-doubt": colors.magenta,
+  blocked: colors.red,
+  done: colors.green,
+  failed: colors.red,
+  cancelled: colors.dim,
+};
+
+export function describeRun(view: RunView, flags: StoreFlags & { file?: string }): string {
+  const { id, status, error, reason } = view;
+  const lines = [`${colors.bold(printable(id))}  ${printable(view.workflow)}  ${statusColors[status](status)}`];
+  const add = (label: string, text: string) => lines.push(`  ${label.padEnd(8)}${text}`);
+  if (view.parent !== undefined) add("parent", printable(view.parent));
+  if (view.forkOf !== undefined) add("fork of", printable(view.forkOf));
+  if (view.next !== undefined) add("next", printable(view.next));
+  if ("result" in view) add("result", brief(view.result, 2000));
+  if (error) add("error", printable(`${error.code}: ${error.message}`));
+  if (reason) add("reason", printable(`${reason.code}: ${reason.message}`));
+  for (const [name, version] of Object.entries(view.pins)) add("pin", printable(`${name}@${version}`));
+  for (const ask of view.asks) {
+    const until = ask.deadline === undefined ? "" : `, until ${timeOf(ask.deadline)} UTC`;
+    add("ask", `${printable(ask.id)}${ask.question === undefined ? "" : ` ${brief(ask.question, 2000)}`}${until}`);
+    add("", commandLine(flags, "answer", [id, ask.id], ask.schema?.type === "boolean" ? " true" : " VALUE"));
+  }
+  for (const doubt of view.doubts) {
+    add(
+      "doubt",
+      printable(
+        `${doubt.name} may have happened (${doubt.error?.message ?? doubt.cause}). Look up the key ${doubt.key}, then:`,
+      ),
+    );
+    add("", commandLine(flags, "resolve", [id, doubt.id], " --happened --result VALUE"));
+    if (doubt.cause !== "invalid-result") add("", commandLine(flags, "resolve", [id, doubt.id], " --not-happened"));
+  }
+  return lines.join("\n");
+}
+
+export function printRun(view: RunView, flags: StoreFlags & { file?: string }): void {
+  if (flags.json) printJson(view);
+  else console.log(describeRun(view, flags));
+}
+
+/** For commands that work on a run: it is a finding if the run did not get through. */
+export function exitCodeOf({ status }: RunView): number {
+  return status === "done" || status === "waiting" || status === "running" ? exitCodes.fine : exitCodes.finding;
+}

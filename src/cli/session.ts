@@ -1,0 +1,81 @@
+// What the commands that read runs share: the store's flags, and an engine on it.
+import { type Command, Option } from "commander";
+import type { Engine } from "../runtime/engine.js";
+import type { OpenOptions } from "../runtime/open.js";
+import type { WorkflowModule } from "./modules.js";
+
+export const defaultStore = "onceward.db";
+
+export interface StoreFlags {
+  readonly store?: string;
+  readonly json?: boolean;
+}
+
+export function withStoreOptions(command: Command): Command {
+  return command
+    .addOption(
+      new Option("--store <path-or-url>", `a SQLite file or a postgres:// URL (default: ${defaultStore})`).env(
+        "ONCEWARD_STORE",
+      ),
+    )
+    .option("--json", "print JSON");
+}
+
+export interface SessionOptions extends Pick<OpenOptions, "lease" | "concurrency"> {
+  /** Whether a store that is not there is made. Unless given, only with a module whose runs are worked on. */
+  readonly create?: boolean;
+  /** False takes the module's resources and types, and works on no run. */
+  readonly work?: boolean;
+}
+
+/** Opens an engine, with the workflows of a module if one is given. Closing it closes the store. */
+export async function openEngine(
+  flags: StoreFlags,
+  source?: string | WorkflowModule,
+  options: SessionOptions = {},
+): Promise<Engine> {
+  const [{ open }, { openStore }] = await Promise.all([import("../runtime/open.js"), import("../store/open.js")]);
+  const module = typeof source === "string" ? await (await import("./modules.js")).loadModule(source) : source;
+  const { work = true, create = module !== undefined && work, lease, concurrency } = options;
+  const location = flags.store ?? module?.options.store ?? defaultStore;
+  const store = typeof location === "string" ? await openStore(location, { create }) : location;
+  try {
+    const engine = await open({
+      ...module?.options,
+      ...(lease !== undefined && { lease }),
+      ...(concurrency !== undefined && { concurrency }),
+      store,
+      workflows: work ? module?.workflows : undefined,
+      resources: [...(module?.workflows.flatMap(({ resources }) => resources) ?? []), ...(module?.resources ?? [])],
+    });
+    const close = engine.close;
+    return Object.assign(engine, {
+      close: (...given: Parameters<typeof close>) => close(...given).finally(() => store.close()),
+    });
+  } catch (error) {
+    await store.close();
+    throw error;
+  }
+}
+
+export async function withEngine(opening: Promise<Engine>, work: (engine: Engine) => Promise<void>): Promise<void> {
+  const engine = await opening;
+  try {
+    await work(engine);
+  } finally {
+    await engine.close();
+    // The user's module may have left a connection or a timer open.
+    setTimeout(() => process.stdout.write("", () => process.exit()), 200).unref();
+  }
+}
+
+/** Aborts on the first SIGINT or SIGTERM. A second one ends the process at once. */
+export function interruption(): AbortSignal {
+  const controller = new AbortController();
+  const stop = () => {
+    process.off("SIGINT", stop).off("SIGTERM", stop);
+    controller.abort();
+  };
+  process.on("SIGINT", stop).on("SIGTERM", stop);
+  return controller.signal;
+}
