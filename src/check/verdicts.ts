@@ -43,7 +43,8 @@ export interface Report {
   subjects: SubjectReport[];
 }
 
-const shellWord = (word: string) => (/^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`);
+export const shellWord = (word: string) =>
+  /^[\w@%+=:,./-]+$/.test(word) ? word : `'${word.replaceAll("'", "'\\''")}'`;
 
 export const unsupportedBecause = (claims: Claims, scenario: string): string | undefined =>
   claims.unsupported?.find(({ scenarios }) => scenarios.includes(scenario))?.why;

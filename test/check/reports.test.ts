@@ -65,8 +65,8 @@ test("the terminal says what was expected and seen, how to repeat it, and who ch
   expect(stdout).toMatch(
     /violation stray .*\n +expected the duplicate fires nothing.*\n +seen +a duplicate after the end/,
   );
-  expect(stdout).toMatch(/repeat +onceward check --command .* --scenario stray\n/);
-  expect(stdout).toMatch(/\nkill-inside +DD, LV +pass\n/);
+  expect(stdout).toMatch(/repeat +node \S+bin.js check --command .* --scenario stray\n/);
+  expect(stdout).toMatch(/\nkill-inside +(kill inside the charge +)?DD, LV +pass\n/);
   expect(stdout).toMatch(/Who charged twice\?\n.* charged twice in 2 of 4 scenarios, at worst 1[56] times/);
   expect(stdout).not.toContain("\u0007");
   expect(code).toBe(0);

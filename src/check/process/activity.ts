@@ -41,6 +41,17 @@ export function isAlive(pid: number): boolean {
   }
 }
 
+/** The byte of a WAL index that SQLite locks for as long as a write transaction is open. */
+const sqliteWriteByte = 120;
+
+/** Waits for SIGSTOP to take hold, then says whether it caught the process inside a SQLite commit. */
+export async function stoppedInCommit(pid: number): Promise<boolean> {
+  while (threadsOf(pid).some((thread) => /[RSD]/.test(statOf(thread)[0] ?? ""))) await sleep(1);
+  return [...read("/proc/locks").matchAll(/^\d+: POSIX +ADVISORY +WRITE +(\d+) \S+ (\d+) /gm)].some(
+    ([, holder, start]) => Number(holder) === pid && Number(start) === sqliteWriteByte,
+  );
+}
+
 function sample(roots: readonly number[]): { busy: boolean; ticks: number } {
   const pids = [...roots];
   let busy = false;

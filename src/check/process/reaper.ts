@@ -24,6 +24,10 @@ export class Reaper {
   readonly #ended = once(this.#process, "exit");
   #closed = false;
 
+  constructor() {
+    this.#process.stdin.on("error", () => {});
+  }
+
   /** Starts a program as the leader of a new process group. The group ends with its leader. */
   spawn(program: string, args: string[], options: SpawnOptions, signal: NodeJS.Signals = "SIGKILL"): ChildProcess {
     if (this.#closed) throw new Error("The check was stopped.");

@@ -5,7 +5,7 @@ import { roundsIn } from "../judges/races.js";
 import type { Cell, Report, SubjectReport, Verdict } from "../verdicts.js";
 import { Markup, markup } from "./markup.js";
 import { saturationPlot } from "./plot.js";
-import { cellOf, chargeSummary, scenariosIn, sweepRows, sweepSummary, tally } from "./tables.js";
+import { cellOf, chargeSummary, propertyKey, scenariosIn, sweepRows, sweepSummary, tally } from "./tables.js";
 import { timeline } from "./timeline.js";
 
 const meanings: Record<Verdict, string> = {
@@ -31,7 +31,8 @@ function matrix(subjects: SubjectReport[]): Markup | undefined {
   return markup`<ul>${columns.map(([, subject]) => markup`<li><b>${subject.name}</b> ${chargeSummary(subject).text} <small>(${tally(subject)})</small></li>`)}</ul>
 <div class="scroll"><table id="matrix"><thead><tr><th>Scenario</th><th>Property</th>${columns.map(([, { name, version }]) => markup`<th scope="col">${name}<small>${version}</small></th>`)}</tr></thead>
 <tbody>${rows}</tbody></table></div>
-<p class="soft">${Object.entries(meanings).map(([verdict, meaning]) => markup`${badge(verdict)} ${meaning}. `)}Follow a verdict to see its timeline.</p>`;
+<p class="soft">${Object.entries(meanings).map(([verdict, meaning]) => markup`${badge(verdict)} ${meaning}. `)}Follow a verdict to see its timeline.</p>
+<p class="soft">${propertyKey(subjects)}</p>`;
 }
 
 function saturation(subjects: SubjectReport[]): Markup | undefined {

@@ -21,6 +21,28 @@ export function matrixRows(subjects: SubjectReport[]): string[][] {
   ];
 }
 
+const propertyNames = {
+  PC: "prefix continuation",
+  EO: "effect exactly-once",
+  FD: "fork determinism",
+  CV: "checkpoint validity",
+  CO: "consume-once",
+  RD: "recovery determinism",
+  FI: "fork intent",
+  LV: "liveness",
+  AR: "answer receipt",
+  DD: "declared doubt",
+};
+
+/** Spells out the properties that the matrix abbreviates. */
+export function propertyKey(subjects: SubjectReport[]): string {
+  const shown = scenariosIn(subjects).flatMap(({ property }) => property.split(", "));
+  return Object.entries(propertyNames)
+    .filter(([short]) => shown.includes(short))
+    .map((names) => names.join(" "))
+    .join(", ");
+}
+
 export function tally({ cells }: SubjectReport): string {
   return verdicts
     .map((verdict) => ({ verdict, count: cells.filter((cell) => cell.verdict === verdict).length }))

@@ -1,9 +1,10 @@
+import { basename, relative } from "node:path";
 import colors from "picocolors";
 import { printable } from "../../cli/terminal.js";
 import type { Comparison } from "../baseline.js";
 import { findScenario, scenarios } from "../catalog.js";
-import type { Outcome, Report, SubjectReport, Verdict } from "../verdicts.js";
-import { chargeSummary, matrixRows, sweepRows, sweepSummary, tally } from "./tables.js";
+import { type Outcome, type Report, type SubjectReport, shellWord, type Verdict } from "../verdicts.js";
+import { chargeSummary, matrixRows, propertyKey, sweepRows, sweepSummary, tally } from "./tables.js";
 
 const paint: Record<Verdict, (text: string) => string> = {
   pass: colors.green,
@@ -48,6 +49,14 @@ function explain({ observed, documentation = [], stderr }: Outcome): string[] {
   ];
 }
 
+/** The words that start this program, which `npm start` and `npx` do not put on the user's PATH. */
+function ownCommand(): string {
+  const script = process.argv[1] ?? "onceward";
+  if (basename(script) === "onceward") return process.env.npm_execpath ? "npx onceward" : "onceward";
+  const near = relative(".", script);
+  return `node ${shellWord(near.startsWith("..") ? script : near)}`;
+}
+
 function details(subject: SubjectReport): string[] {
   const lines = [colors.bold(printable(`${subject.name} ${subject.version}: ${subject.title}`))];
   if (subject.note) lines.push(...wrap(subject.note, lineWidth - 2).map((line) => `  ${line}`));
@@ -68,10 +77,27 @@ function details(subject: SubjectReport): string[] {
     if (alike.length === 0) lines.push(...field("expected", cell.expected));
     lines.push(
       ...explain(cell),
-      ...labelled("repeat", [printable([cell.repeat, ...alike.map(({ scenario }) => scenario)].join(" "))]),
+      ...labelled("repeat", [
+        printable([cell.repeat.replace(/^onceward/, ownCommand), ...alike.map(({ scenario }) => scenario)].join(" ")),
+      ]),
     );
   }
   return open.length > 0 || subject.note ? [...lines, ""] : [];
+}
+
+/** As many subjects side by side as the terminal holds, and each scenario's fault in words if there is room. */
+function matrix(subjects: SubjectReport[]): string[] {
+  const widthOf = (rows: string[][]) =>
+    (rows[0] ?? []).reduce((sum, _, column) => sum + 2 + Math.max(...rows.map((row) => row[column]?.length ?? 0)), 0);
+  const rows = matrixRows(subjects);
+  const told = rows.map(([id = "", ...rest], index) => [id, index === 0 ? "fault" : findScenario(id).fault, ...rest]);
+  if (widthOf(told) <= lineWidth) return [...table(told), ""];
+  const fitting = Math.max(
+    1,
+    subjects.findLastIndex((_, index) => widthOf(matrixRows(subjects.slice(0, index + 1))) <= lineWidth) + 1,
+  );
+  const rest = subjects.slice(fitting);
+  return [...table(matrixRows(subjects.slice(0, fitting))), "", ...(rest.length > 0 ? matrix(rest) : [])];
 }
 
 function sweep({ name, version, sweep }: SubjectReport): string[] {
@@ -96,7 +122,13 @@ export function renderTerminal(report: Report): string {
   const checked = report.subjects.filter(({ cells }) => cells.length > 0);
   const lines = [...checked.flatMap(details), ...report.subjects.flatMap(sweep)];
   if (checked.length > 0) {
-    lines.push(...table(matrixRows(checked)), "", colors.bold("Who charged twice?"), ...checked.flatMap(conclusion));
+    lines.push(
+      ...matrix(checked),
+      ...wrap(propertyKey(checked), lineWidth).map(colors.dim),
+      "",
+      colors.bold("Who charged twice?"),
+      ...checked.flatMap(conclusion),
+    );
   }
   return lines.join("\n").trimEnd();
 }

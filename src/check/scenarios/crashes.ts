@@ -141,9 +141,7 @@ export const frozenOwner: TrialPlan[] = [
     async play(trial) {
       const { actor: owner, call, fire, release } = await runUpTo(trial, "straight", "charge");
       fire();
-      // At rest it is outside any commit, where a frozen process would stall every other writer.
-      await trial.wait(owner.rest(), "end of its writes");
-      owner.freeze();
+      await trial.wait(owner.freeze(), "end of its writes");
       const heir = await trial.open();
       const taken = await trial.finish(heir, trial.recover(heir));
       owner.thaw();

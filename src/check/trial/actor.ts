@@ -1,5 +1,5 @@
 import { type Happening, SubjectFailure } from "../history.js";
-import { quiet } from "../process/activity.js";
+import { quiet, stoppedInCommit } from "../process/activity.js";
 import type { Connection, WorldCall } from "../process/connection.js";
 import { invalidAmount, type Reply, type RunCalls, type Setup } from "../protocol.js";
 import { misfit, viewShape } from "../shapes.js";
@@ -71,8 +71,14 @@ export class Actor {
     await this.connection.kill();
   }
 
-  freeze(): void {
-    this.connection.signal("SIGSTOP");
+  /** Freezes it outside any commit, where it would stall every other writer. */
+  async freeze(): Promise<void> {
+    for (let attemptsLeft = 5; ; attemptsLeft--) {
+      await this.rest();
+      this.connection.signal("SIGSTOP");
+      if (attemptsLeft === 0 || !(await stoppedInCommit(this.connection.pid))) break;
+      this.connection.signal("SIGCONT");
+    }
     this.trial.record({ kind: "freeze", process: this.number });
   }
 
