@@ -17,12 +17,14 @@ export async function startProxy(target: number) {
     /** Requests that were sent on, and replies that were thrown away. */
     requests: 0,
     cuts: 0,
-    /** If this says so of a request, the server carries it out, and the connection is cut in place of the reply. */
-    losesReply: (_request: string) => false,
+    /** Called before the server sees the request. */
+    onRequest: (_request: string) => {},
+    /** Asked once a request has committed. If it says so, the connection is cut in place of the reply. */
+    losesReply: (_request: string, _reply: string) => false,
   };
   const server = createServer({ noDelay: true }, (client) => {
     const upstream = connect({ port: proxy.target, host: "127.0.0.1", noDelay: true });
-    let doomed = false;
+    let request = "";
     for (const [socket, peer] of [
       [client, upstream],
       [upstream, client],
@@ -35,15 +37,17 @@ export async function startProxy(target: number) {
           peer.end();
         });
     }
-    client.on("data", (request) => {
+    client.on("data", (bytes) => {
+      request = bytes.toString("latin1");
       proxy.requests++;
-      doomed ||= proxy.losesReply(request.toString("latin1"));
-      upstream.write(request);
+      proxy.onRequest(request);
+      upstream.write(bytes);
     });
-    upstream.on("data", (reply) => {
-      if (!doomed) return void client.write(reply);
-      // ReadyForQuery, outside any transaction: the commit is done.
-      if (!reply.toString("latin1").endsWith("Z\0\0\0\x05I")) return;
+    upstream.on("data", (bytes) => {
+      const reply = bytes.toString("latin1");
+      // ReadyForQuery, outside any transaction.
+      const committed = reply.endsWith("Z\0\0\0\x05I");
+      if (!committed || !proxy.losesReply(request, reply)) return void client.write(bytes);
       proxy.cuts++;
       client.destroy();
     });
