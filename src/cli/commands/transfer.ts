@@ -1,17 +1,14 @@
 import { pipeline } from "node:stream/promises";
-import { type Command, Option } from "commander";
+import type { Command } from "commander";
 import { OncewardError } from "../../core/errors.js";
 import type { ExportSummary } from "../../transfer/index.js";
 
-interface Flags {
-  store: string;
-  json?: boolean;
+import { defaultStore, type StoreFlags, withStoreOptions } from "../session.js";
+
+interface Flags extends StoreFlags {
   out?: string;
   keepCells?: boolean;
 }
-
-const storeOption = () =>
-  new Option("--store <store>", "a SQLite file or a postgres:// URL").env("ONCEWARD_STORE").default("onceward.db");
 
 const counted = (count: number, noun: string) => `${count} ${noun}${count === 1 ? "" : "s"}`;
 
@@ -19,25 +16,19 @@ const contents = ({ runs, records, cells }: { runs: number; records: number; cel
   `${counted(runs, "run")}, ${counted(records, "record")} and ${counted(cells, "cell")}`;
 
 export function addTransferCommands(program: Command): void {
-  program
-    .command("export")
+  withStoreOptions(program.command("export"))
     .description("write a store's runs as JSON lines, to move them to another store")
     .argument("[ids...]", "only these runs, with their parents, children and forks")
-    .addOption(storeOption())
     .option("-o, --out <file>", "write to this new file, not to standard output")
-    .option("--json", "print the summary as JSON")
     .action(exportCommand);
-  program
-    .command("import")
+  withStoreOptions(program.command("import"))
     .description("add the runs of an export to a store, all or none")
     .argument("[file]", "the export; by default, standard input")
-    .addOption(storeOption())
     .option("--keep-cells", "where the store has another value for a cell, keep it")
-    .option("--json", "print the summary as JSON")
     .action(importCommand);
 }
 
-async function exportCommand(ids: string[], { store, out, json }: Flags): Promise<void> {
+async function exportCommand(ids: string[], { store = defaultStore, out, json }: Flags): Promise<void> {
   if (out === undefined && process.stdout.isTTY) {
     throw new OncewardError("invalid-argument", "An export is not for a terminal. Pass --out FILE, or pipe it.");
   }
@@ -56,7 +47,10 @@ async function exportCommand(ids: string[], { store, out, json }: Flags): Promis
   }
 }
 
-async function importCommand(file: string | undefined, { store, keepCells, json }: Flags): Promise<void> {
+async function importCommand(
+  file: string | undefined,
+  { store = defaultStore, keepCells, json }: Flags,
+): Promise<void> {
   const piped = file === undefined || file === "-";
   if (piped && process.stdin.isTTY) {
     throw new OncewardError("invalid-argument", "Name the file to import, or pipe an export in.");

@@ -19,6 +19,7 @@ const migrations = [
     ) WITH (fillfactor = 80, autovacuum_vacuum_scale_factor = 0.01, autovacuum_vacuum_threshold = 1000);
     CREATE INDEX runs_status ON ${s}.runs (status, serial);
     CREATE INDEX runs_workflow ON ${s}.runs (workflow, serial);
+    CREATE INDEX runs_workflow_status ON ${s}.runs (workflow, status, serial);
     CREATE INDEX runs_due ON ${s}.runs (workflow, due) WHERE due IS NOT NULL;
     CREATE INDEX runs_owner ON ${s}.runs (owner) WHERE owner IS NOT NULL;
     CREATE INDEX runs_parent ON ${s}.runs (parent, serial) WHERE parent IS NOT NULL;

@@ -15,6 +15,7 @@ const migrations = [
    );
    CREATE INDEX onceward_runs_status ON onceward_runs (status);
    CREATE INDEX onceward_runs_workflow ON onceward_runs (workflow);
+   CREATE INDEX onceward_runs_workflow_status ON onceward_runs (workflow, status);
    CREATE INDEX onceward_runs_due ON onceward_runs (workflow, due) WHERE due IS NOT NULL;
    CREATE INDEX onceward_runs_owner ON onceward_runs (owner) WHERE owner IS NOT NULL;
    CREATE INDEX onceward_runs_parent ON onceward_runs (parent) WHERE parent IS NOT NULL;

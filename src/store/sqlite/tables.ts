@@ -109,7 +109,7 @@ export class Tables {
     const narrow = parent !== undefined || base !== undefined;
     const conditions = Object.entries({
       [`${narrow ? "+" : ""}status = ?`]: status?.[0],
-      [`${narrow || status ? "+" : ""}workflow = ?`]: workflow,
+      [`${narrow ? "+" : ""}workflow = ?`]: workflow,
       "parent = ?": parent,
       "base = ?": base,
       "tag = ?": tag,
