@@ -150,6 +150,6 @@ export interface Store {
 
   /** Hears soon after a write with `notify`, from any process, with the run's id if it is known. Only a hint. */
   watch(listener: (id?: string) => void): () => void;
-  /** Finishes the writes that it was given, if it can. */
+  /** Rolls back open transactions, and finishes the other writes that it was given, if it can. */
   close(): Promise<void>;
 }

@@ -74,6 +74,17 @@ describe.runIf(hasPostgres())("the PostgreSQL store", () => {
     expect(outcomes).toMatchObject([{ value: true }, { reason: { code: "limit-exceeded" } }, { value: true }]);
   });
 
+  test("the server's error for a full disk is `store-full`", async () => {
+    const url = await postgres.url();
+    const [store, s] = [await openForTest(url), schemaOf(url)];
+    await (await postgres.cluster()).sql(`
+      CREATE FUNCTION ${s}.full() RETURNS trigger LANGUAGE plpgsql AS $$ BEGIN RAISE disk_full; END $$;
+      CREATE TRIGGER no_room BEFORE INSERT ON ${s}.records EXECUTE FUNCTION ${s}.full()`);
+    await expect(store.append(creation("a"))).rejects.toMatchObject({ code: "store-full" });
+    await expect(store.transaction((tx) => tx.append(creation("a")))).rejects.toMatchObject({ code: "store-full" });
+    expect(await headOf(store, "a")).toBeUndefined();
+  });
+
   test("every commit waits for the disk, though the session has synchronous_commit off", async () => {
     const url = withSetting(await postgres.url(), "synchronous_commit=off");
     const [store, s] = [await openForTest(url), schemaOf(url)];

@@ -33,6 +33,10 @@ export class Database {
   private readonly statements: Pool;
   /** Apart from the others, so that users' transactions can never keep a lease from being renewed. */
   private readonly transactions: Pool;
+  private readonly borrowed = new Set<PoolClient>();
+  /** What has asked a pool for a connection. `pg` would leave it waiting for ever on a pool that has ended. */
+  private readonly underWay = new Set<Promise<unknown>>();
+  private closing = false;
 
   constructor(
     private readonly driver: Driver,
@@ -45,9 +49,10 @@ export class Database {
 
   /** One statement as a transaction of its own, or as part of the one that is open on `client`. */
   async rows(text: string, values: unknown[] = [], client?: Client | PoolClient): Promise<Rows> {
+    const config = { text, values, rowMode: "array", types: asText } as const;
     for (;;) {
       try {
-        return (await (client ?? this.statements).query({ text, values, rowMode: "array", types: asText })).rows;
+        return (await (client ? client.query(config) : this.track(this.statements.query(config)))).rows;
       } catch (error) {
         if (client || !lostRace(error)) throw this.failure(error);
       }
@@ -75,10 +80,19 @@ export class Database {
     return this.value(`${this.schema}.${name}(${values.map((_, index) => `$${index + 1}`)})`, values, client);
   }
 
-  borrow(): Promise<PoolClient> {
-    return this.transactions.connect().catch((error) => {
+  /** A connection for one transaction. It waits until one is free. */
+  async borrow(): Promise<PoolClient> {
+    const client = await this.track(this.transactions.connect()).catch((error) => {
       throw this.failure(error);
     });
+    this.borrowed.add(client);
+    if (!this.closing) return client;
+    this.giveBack(client, false);
+    throw this.failure(new Error("the store is closed"));
+  }
+
+  giveBack(client: PoolClient, reusable: boolean): void {
+    if (this.borrowed.delete(client)) client.release(!reusable);
   }
 
   /** A connection outside the pools, not yet opened. */
@@ -90,8 +104,18 @@ export class Database {
     return storeError(error, this.address.label);
   }
 
-  async close(): Promise<void> {
+  /** Rolls back open transactions, whose work may never end, and waits for `writes` and all other statements. */
+  async close(writes?: Promise<void>): Promise<void> {
+    this.closing = true;
+    for (const client of this.borrowed) this.giveBack(client, false);
+    await writes;
+    while (this.underWay.size > 0) await Promise.allSettled(this.underWay);
     await Promise.all([this.statements.end(), this.transactions.end()]);
+  }
+
+  private track<Result>(work: Promise<Result>): Promise<Result> {
+    this.underWay.add(work);
+    return work.finally(() => this.underWay.delete(work));
   }
 
   private pool(config: PoolConfig): Pool {

@@ -49,7 +49,7 @@ export async function prepare(db: Database, create: boolean): Promise<void> {
     await migrate(db, client);
   } finally {
     // Closing the connection also rolls back a migration that failed.
-    client.release(true);
+    db.giveBack(client, false);
   }
 }
 

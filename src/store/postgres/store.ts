@@ -38,8 +38,6 @@ export async function openPostgres(location: string, options: { readonly create?
 class PostgresStore implements Store {
   private readonly batches = new Batches((writes) => this.send(writes));
   private readonly notifications: Notifications;
-  /** Everything but appends that is under way. `pg` would leave it waiting for ever on a pool that has ended. */
-  private readonly underWay = new Set<Promise<unknown>>();
   private patienceMs = patience.mostMs;
   private closed?: Promise<void>;
 
@@ -58,13 +56,13 @@ class PostgresStore implements Store {
   }
 
   read(id: string, from: number, to = noEnd): Promise<Snapshot | undefined> {
-    return this.track(this.snapshot(id, from, to));
+    return this.snapshot(id, from, to);
   }
 
   async list(filter: Filter): Promise<Head[]> {
     if (filter.status?.length === 0) return [];
     const { expression, values } = listQuery(this.db.schema, filter);
-    return fromJson<RunRow[]>(await this.track(this.db.value(expression, values))).map(toHead);
+    return fromJson<RunRow[]>(await this.db.value(expression, values)).map(toHead);
   }
 
   count(): ReturnType<Store["count"]> {
@@ -84,7 +82,7 @@ class PostgresStore implements Store {
 
   async transaction<Result>(work: (transaction: Transaction) => Promise<Result>): Promise<Result> {
     const written: string[] = [];
-    const committed = OpenTransaction.run(this.db, this.patienceMs, (open) =>
+    const result = await OpenTransaction.run(this.db, this.patienceMs, (open) =>
       work({
         query: (text, parameters) => open.query(text, parameters),
         read: (id, from) =>
@@ -101,7 +99,6 @@ class PostgresStore implements Store {
         swap: (key, version, value) => open.ours((client) => this.swapCell(key, version, value, client)),
       }),
     );
-    const result = await this.track(committed);
     for (const id of written) this.notifications.announce(id);
     return result;
   }
@@ -109,12 +106,12 @@ class PostgresStore implements Store {
   async renew(worker: string, leaseMs: number): Promise<void> {
     const wholeMs = Math.ceil(leaseMs);
     this.patienceMs = Math.min(Math.max(wholeMs, patience.leastMs), patience.mostMs);
-    await this.track(this.db.call("renew", [toText(worker), wholeMs]));
+    await this.db.call("renew", [toText(worker), wholeMs]);
   }
 
   async claim(worker: string, workflows: readonly string[], limit: number): Promise<Claim> {
     const values = [toText(worker), textArray(workflows), Math.min(limit, noEnd - 1), this.notifications.channel];
-    const reply = await this.track(this.db.call("claim", values));
+    const reply = await this.db.call("claim", values);
     const { heads, nextDue } = fromJson<{ heads: RunRow[]; nextDue: number | null }>(reply);
     return { heads: heads.map(toHead), nextDue };
   }
@@ -125,7 +122,7 @@ class PostgresStore implements Store {
 
   async retire(worker: string): Promise<void> {
     const { schema } = this.db;
-    await this.track(this.db.rows(`DELETE FROM ${schema}.workers WHERE id = $1`, [toText(worker)]));
+    await this.db.rows(`DELETE FROM ${schema}.workers WHERE id = $1`, [toText(worker)]);
   }
 
   async cells(keys: readonly string[]): Promise<(Cell | undefined)[]> {
@@ -142,11 +139,11 @@ class PostgresStore implements Store {
   }
 
   swap(key: string, version: number, value: string): Promise<boolean> {
-    return this.track(this.swapCell(key, version, value));
+    return this.swapCell(key, version, value);
   }
 
   prune(id: string, expect: { length: number; epoch: number }): Promise<boolean> {
-    return this.track(whenUnlocked(() => this.db.call("prune", [toText(id), expect.length, expect.epoch])));
+    return whenUnlocked(() => this.db.call("prune", [toText(id), expect.length, expect.epoch]));
   }
 
   watch(listener: (id?: string) => void): () => void {
@@ -154,11 +151,7 @@ class PostgresStore implements Store {
   }
 
   close(): Promise<void> {
-    this.closed ??= (async () => {
-      await Promise.allSettled([this.batches.drained(), ...this.underWay]);
-      this.notifications.close();
-      await this.db.close();
-    })();
+    this.closed ??= this.db.close(this.batches.drained()).finally(() => this.notifications.close());
     return this.closed;
   }
 
@@ -201,12 +194,7 @@ class PostgresStore implements Store {
   }
 
   private async objects<Row>(query: string, ...values: unknown[]): Promise<Row[]> {
-    return fromJson(await this.track(this.db.value(`(SELECT coalesce(json_agg(r), '[]') FROM (${query}) r)`, values)));
-  }
-
-  private track<Result>(work: Promise<Result>): Promise<Result> {
-    this.underWay.add(work);
-    return work.finally(() => this.underWay.delete(work));
+    return fromJson(await this.db.value(`(SELECT coalesce(json_agg(r), '[]') FROM (${query}) r)`, values));
   }
 }
 

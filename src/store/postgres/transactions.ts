@@ -46,7 +46,7 @@ export class OpenTransaction implements Sql {
       throw error;
     } finally {
       clearInterval(heartbeat);
-      client.release(!reusable || transaction.lost !== undefined);
+      db.giveBack(client, reusable && transaction.lost === undefined);
     }
   }
 

@@ -20,7 +20,7 @@ export async function openSqlite(location: string, options: SqliteOptions = {}):
   // A throwaway file behaves like any other store, which a database in memory would not.
   const scratch = location === ":memory:" ? mkdtempSync(join(tmpdir(), "onceward-")) : undefined;
   const path = scratch ? join(scratch, "onceward.db") : location;
-  if (options.create === false && !existsSync(path)) {
+  if (options.create === false && !scratch && !existsSync(path)) {
     throw new OncewardError("not-a-store", `There is no store at ${quote(path)}. Check the path.`, { path });
   }
   let db: Database | undefined;
@@ -185,11 +185,11 @@ class SqliteStore implements Store {
 
   close(): Promise<void> {
     this.closed ??= (async () => {
+      this.transactions.close();
       await this.commits.drained();
       if (this.ringing) this.presence.ring();
       this.listeners.clear();
       this.presence.close();
-      this.transactions.close();
       this.tables.db.close();
       if (this.scratch) rmSync(this.scratch, { recursive: true, force: true });
     })();

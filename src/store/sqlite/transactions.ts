@@ -7,6 +7,7 @@ import { Tables } from "./tables.js";
 /** Transactions that stay open across awaits, one at a time, on a connection of their own. */
 export class Transactions {
   private tables?: Tables;
+  private closed = false;
   private last: Promise<unknown> = Promise.resolve();
 
   constructor(
@@ -21,11 +22,13 @@ export class Transactions {
   }
 
   close(): void {
+    this.closed = true;
     this.tables?.db.close();
   }
 
   private async runAlone<Result>(work: (transaction: Transaction) => Promise<Result>): Promise<Result> {
     const tables = await ours(() => {
+      if (this.closed) throw new Error("the store is closed");
       this.tables ??= new Tables(this.connect());
       this.tables.db.exec("BEGIN IMMEDIATE");
       return this.tables;

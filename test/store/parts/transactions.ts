@@ -117,6 +117,26 @@ export function transactionTests({ open, location, placeholder }: Subject): void
     expect(await bodiesOf(store, "a")).toEqual(["start", "holder"]);
   });
 
+  test("closing rolls back open transactions, and does not wait for their work", async () => {
+    const { place, store } = await setUp();
+    const [locked, closed] = [gate(), gate()];
+    const stuck = range(12).map(() =>
+      store.transaction(async (tx) => {
+        await tx.append(move("a", 1, 0, { bodies: ["stuck"] }));
+        locked.open();
+        await closed.opened;
+      }),
+    );
+    const outcomes = Promise.allSettled(stuck);
+    await locked.opened;
+    const behind = store.append(creation("b", { base: { id: "a", length: 1 } }));
+    await store.close();
+    closed.open();
+    expect(await behind).toBe(true);
+    expect(await outcomes).toMatchObject(stuck.map(() => ({ reason: { code: "store-unavailable" } })));
+    expect(await bodiesOf(await open(place), "a")).toEqual(["start"]);
+  });
+
   test("of many transactions that read and then append, none loses", async () => {
     const { place, store } = await setUp();
     const stores = [store, await open(place)];
