@@ -1,0 +1,16 @@
+import type { Route } from "../route.js";
+import { askRoutes } from "./asks.js";
+import { eventRoutes } from "./events.js";
+import { forkRoutes } from "./forks.js";
+import { operatingRoutes } from "./operating.js";
+import { runRoutes } from "./runs.js";
+import { storeRoutes } from "./store.js";
+
+export const routes: readonly Route[] = [
+  ...runRoutes,
+  ...askRoutes,
+  ...forkRoutes,
+  ...operatingRoutes,
+  ...eventRoutes,
+  ...storeRoutes,
+];
