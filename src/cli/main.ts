@@ -6,6 +6,7 @@ import { addCheckCommand } from "./commands/check.js";
 import { addInspectCommands } from "./commands/inspect.js";
 import { addOperateCommands } from "./commands/operate.js";
 import { addPinCommands } from "./commands/pins.js";
+import { addServeCommand } from "./commands/serve.js";
 import { addTransferCommands } from "./commands/transfer.js";
 import { addWorkCommands } from "./commands/work.js";
 import { exitCodes, printable } from "./terminal.js";
@@ -23,6 +24,7 @@ export async function main(argv: string[]): Promise<void> {
     );
   program.commandsGroup("Run workflows:");
   addWorkCommands(program);
+  addServeCommand(program);
   program.commandsGroup("Look at runs:");
   addInspectCommands(program);
   program.commandsGroup("Operate on runs:");
