@@ -54,7 +54,7 @@ export interface Fields {
     /** Small text that integrations carry along, such as a trace context. */
     meta?: Readonly<Record<string, string>>;
   };
-  /** The first record that a fork does not share with the run it came `from`. */
+  /** The first record that a fork does not share. `from` is the run that put the ask. */
   fork: { id: string; nonce: string; from: string; ask: string; digest: Digest; pins?: readonly Pin[] };
   /** With `next`, the run goes on under that id and `value` is its input. `op` is the operation whose error ended it. */
   end: { status: EndStatus; value?: Value; op?: string; next?: string; by?: string };

@@ -48,6 +48,17 @@ onEveryStore((fresh) => {
     );
   });
 
+  test("a fork of a fork, at an ask that both got from the first run, can be sent again", async () => {
+    const { engine } = await runOn(
+      await fresh(),
+      workflow("two", {}, async (ctx) => [await ctx.ask("a"), await ctx.ask("b")]),
+    );
+    await answered(engine, "run", 1);
+    await engine.fork("run", { id: "second", at: "b", answer: 2 });
+    for (const _ of [0, 1]) await engine.fork("second", { id: "third", at: "a", answer: 3 });
+    expect((await answered(engine, "third", 4)).result).toEqual([3, 4]);
+  });
+
   test("a fork across an unsettled effect or child is refused", async () => {
     const waits = workflow("waits", {}, (ctx) => ctx.ask("inner"));
     const both = workflow("both", {}, (ctx, what) =>

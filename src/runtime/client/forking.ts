@@ -47,7 +47,8 @@ export async function fork(client: Client, from: string, options: ForkOptions): 
 
   const existing = await loadOrBlock(client, id);
   const made = existing.state.fork;
-  if (made?.from === from && made.ask === ask && made.digest === digest) return viewOfLog(client, existing);
+  if (existing.head.base?.id === from && made?.ask === ask && made.digest === digest)
+    return viewOfLog(client, existing);
   const message = `Run ${quote(id)} already exists, and is not this fork with this answer. Give the fork a new id.`;
   throw new OncewardError("run-conflict", message, { run: id });
 }

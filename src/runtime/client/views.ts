@@ -3,6 +3,7 @@ import { hasCode, messageOf, type Reason } from "../../core/errors.js";
 import { nameOf } from "../../core/ids.js";
 import { intentOf } from "../../core/ledger.js";
 import type { DoubtCause, JsonSchema, RecordOf } from "../../core/records.js";
+import { noteKey } from "../../core/state.js";
 import { finalStatus, heldDoubts, openAsks, openChildren, type Status } from "../../core/waiting.js";
 import type { Head } from "../../store/store.js";
 import { loadOrBlock } from "../blocking.js";
@@ -61,6 +62,9 @@ export interface RunView<Result = unknown> {
   readonly createdAt: number;
   readonly updatedAt: number;
 }
+
+/** Notes by which an integration adds to the views of its runs. The names are part of the stored format. */
+export const viewTopics = { askName: "langgraph.interrupt", rest: "langgraph.rest" } as const;
 
 export function errorView(thrown: unknown): ErrorView {
   if (!(thrown instanceof Error)) {
@@ -132,14 +136,20 @@ export function ownView({ codec, store }: Environment, { head, state }: RunLog):
   const prefix = handlePrefix(state);
   const ended = finalStatus(state);
   const reason = ended ? undefined : (!state.end && state.obstacle) || blockOf(head);
-  const atWork = head.owner !== null || !["waiting", "in-doubt"].includes(head.status);
+  const atWork = head.owner !== null || !["waiting", "in-doubt", "done", "failed"].includes(head.status);
   const status = ended ?? (reason ? "blocked" : atWork ? "running" : (head.status as Status));
   const { value, next } = state.end ?? {};
+  // A guarded thread never ends, since it may get another input. Notes hold its last error and the names of its asks.
+  const noted = (topic: string, key?: string) => {
+    const text = state.notes.get(noteKey(topic, key))?.value;
+    return text === undefined ? undefined : (codec.show(text) as { name?: string; error?: ErrorView });
+  };
 
   const asks = openAsks(state, store.now()).map((op): AskView => {
     const { value: question, schema, at: askedAt, deadline } = op.opening as RecordOf<"ask">;
     const extras = { ...(schema && { schema }), ...(deadline !== undefined && { deadline }) };
-    return { id: prefix + op.handle, name: nameOf(op.id), question: codec.show(question), run, askedAt, ...extras };
+    const name = noted(viewTopics.askName, op.id)?.name ?? nameOf(op.id);
+    return { id: prefix + op.handle, name, question: codec.show(question), run, askedAt, ...extras };
   });
   const doubts = heldDoubts(state).map((op): DoubtView => {
     const { key, schema } = intentOf(op);
@@ -153,6 +163,7 @@ export function ownView({ codec, store }: Environment, { head, state }: RunLog):
     status,
     ...(ended === "done" && (next === undefined ? { result: codec.show(value as string) } : { next })),
     ...(state.end?.status === "failed" && { error: errorView(codec.show(value as string)) }),
+    ...(status === "failed" && !state.end && { error: noted(viewTopics.rest)?.error }),
     ...(reason && { reason: plainReason(reason) }),
     asks,
     doubts,

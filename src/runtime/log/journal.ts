@@ -15,6 +15,8 @@ import type { RunLog } from "./run-log.js";
 /** An owner sends some of a client's commands too, for what it finds out itself. */
 export type JournalRequest = OwnerRequest | CommandOf<"note" | "resolve" | "return" | "revoke">;
 
+export type JointRequest = CommandOf<"note" | "answer"> | Extract<OwnerRequest, { type: "ask" }>;
+
 /** The row that a run is left with. */
 export type Rest = Pick<Row, "status" | "due"> & Partial<Pick<Row, "blocked" | "recoveries">> & { tag?: string };
 
@@ -61,6 +63,26 @@ export class Journal {
   /** Resolves once the decision is durable, however long the store is away. It never rejects. */
   submit(request: JournalRequest): Promise<Decision> {
     return new Promise((resolve) => this.enqueue({ command: this.fenced(request), resolve }));
+  }
+
+  /**
+   * Writes several requests, and perhaps gives the run up, all or nothing. They are decided on one state, so none may
+   * bear on another. `plan` is called again if a client writes first.
+   */
+  together(plan: (state: RunState) => { requests: readonly JointRequest[]; rest?: Rest }): Promise<Decision> {
+    return this.alone(refuse("stale-epoch"), async () => {
+      while (!this.over) {
+        const { requests, rest } = plan(this.state);
+        const moment = this.log.moment(this.env.store);
+        const decisions = requests.map((request) =>
+          decide(this.state, request.type === "answer" ? request : this.fenced(request), moment),
+        );
+        const records = decisions.flatMap((decision) => decision.records ?? []);
+        const refusal = decisions.find(({ refused }) => refused);
+        if (refusal || (await this.write(records, rest))) return refusal ?? { records };
+      }
+      return refuse("stale-epoch");
+    });
   }
 
   /** Takes in what clients have written. */

@@ -23,15 +23,22 @@ export function tagsOf(state: RunState, now: number): string[] {
   const all = Array.from(state.touched, tags.pin);
   if (state.pins.size > 0 && !state.end) all.push(tags.pinned);
   if (asks.length > 0) all.push(tags.ask);
-  if (asks.some(({ handle }) => !state.notes.has(noteKey(announcedTopic, handle)))) all.push(tags.unannounced);
+  // The note names its run, since a fork shares its parent's notes and must be announced by itself.
+  const announced = (handle?: string) =>
+    state.notes.get(noteKey(announcedTopic, handle))?.value === JSON.stringify(state.id);
+  if (asks.some(({ handle }) => !announced(handle))) all.push(tags.unannounced);
   return all;
 }
 
 const plainTypes = new Set(["result", "failure", "chunk", "intent", "doubt", "sleep", "wait", "child"]);
 
+function isPlain(record: LogRecord): boolean {
+  return record.type === "note" ? record.topic !== announcedTopic : plainTypes.has(record.type);
+}
+
 /** Whether the row and the tags are sure to be the same after these records, which spares a preview. */
 export function leavesProjection(state: RunState, records: readonly LogRecord[]): boolean {
-  return !state.end && records.every(({ type }) => plainTypes.has(type));
+  return !state.end && records.every(isPlain);
 }
 
 /** Whether an ended run still owes something: an undo, or word to its parent, its children or its successor. */
