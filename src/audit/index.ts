@@ -22,7 +22,7 @@ export async function audit(directory: string, options: { baseline?: ReadonlySet
   const project = readProject(directory);
   const flow = new Flow(project);
   const starts = startingFiles(flow);
-  await warnOfSyntaxErrors(project, starts);
+  await warnOfSyntaxErrors(project, starts.seeds);
   const judged = judge(flow, starts);
 
   const all = [...judged.findings.keys()].sort((a, b) => byPlace(a, b) || (a.rule < b.rule ? -1 : 1));

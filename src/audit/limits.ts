@@ -12,9 +12,11 @@ export const limits = {
   exactCalls: 6,
   /** Beyond this many, only graphs, savers, resources, functions and run-time choices tell calls apart. */
   similarCalls: 16,
-  /** How many imports away from the code that builds a graph its callers are looked for. */
-  importerHops: 4,
+  /** How many calls away from the code that builds a graph its callers are looked for. */
+  callerHops: 6,
   /** Strings or other values of one type that an expression may stand for. */
   alternatives: 48,
   textLength: 400,
+  /** An estimate of the native memory that a syntax tree takes. */
+  treeBytesPerCharacter: 60,
 } as const;

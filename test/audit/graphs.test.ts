@@ -180,6 +180,19 @@ test("a model named by the request is chosen at run time", async () => {
   ]);
 });
 
+test("a model that FastAPI injects is followed", async () => {
+  const route = `def make():\n    return ChatOpenAI(model="gpt-4o")\nLlm = Annotated[ChatOpenAI, Depends(make)]\n@app.get("/")\ndef chat(llm: Llm):\n    create_agent(llm, checkpointer=PostgresSaver())`;
+  const report = await audited({ "a.py": `${agent}${postgres}from langchain_openai import ChatOpenAI\n${route}` });
+  expect(report.verdict).toBe("alias-only");
+});
+
+test("a subgraph is durable through its parent, and its findings name both", async () => {
+  const parent = `from langgraph.graph import StateGraph\nouter = StateGraph(dict).add_node("inner", inner).compile(checkpointer=PostgresSaver())`;
+  const report = await audited({ "a.py": `${agent}${postgres}inner = create_agent(${model}, [look])\n${parent}` });
+  expect(report.graphs.map(({ durability }) => durability)).toEqual(["parent", "saver"]);
+  expect(report.findings).toMatchObject([{ graphs: ["outer", "inner"], anomalies: ["read-skew", "context-escape"] }]);
+});
+
 test("a served graph says so, and one that cannot be found is unknown", async () => {
   const report = await audited({
     ...live("None"),

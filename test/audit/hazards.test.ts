@@ -29,6 +29,7 @@ describe.each<[string, [string, Files][], [string, Files][]]>([
         "with a key made anew",
         node('stripe.Refund.create(idempotency_key=str(uuid.uuid4()))\ninterrupt("ok?")', "import stripe, uuid"),
       ],
+      ["by its name alone", node('send_email()\ninterrupt("ok?")', "def send_email():\n    outbox.append(1)")],
       [
         "an SQL insert",
         node(

@@ -27,6 +27,19 @@ describe("is exposed by", () => {
       "prompt",
       python("import psycopg\ndb = psycopg.connect()", 'db.execute("SELECT body FROM prompts WHERE name = %s", ["a"])'),
     ],
+    [
+      "a prompt after a typeof check",
+      "prompt",
+      script(
+        'import { pull } from "langchain/hub";',
+        'if (typeof state.a !== "string") throw new Error(); await pull("a");',
+      ),
+    ],
+    [
+      "a prompt on a loop's second turn",
+      "prompt",
+      python(hub, 'last = None\nfor each in state["all"]:\n    if last:\n        hub.pull("a")\n    last = each'),
+    ],
     ["a prompt in JS", "prompt", script('import { pull } from "langchain/hub";', 'await pull<Prompt>("team/triage");')],
     [
       "run config with a dated default",
@@ -71,8 +84,19 @@ describe("is exposed by", () => {
       "index",
       python("import psycopg\ndb = psycopg.connect()", 'db.execute("SELECT t FROM docs ORDER BY e <=> %s", [1])'),
     ],
+    [
+      "a table of embeddings",
+      "index",
+      script('import pg from "pg";', 'await new pg.Pool().query<Row>("SELECT id, embedding FROM docs");'),
+    ],
     ["an MCP URL", "tools", python(mcp('{"url": "https://tools.example/mcp"}'), "client.get_tools()")],
     ["the store", "memory", python(pinnedModel, 'return {"a": llm.invoke(store.search(("users",)))}')],
+    ["the store, told to the user", "memory", python("", 'return {"messages": [str(store.search(("users",)))]}')],
+    [
+      "an embedder from run config",
+      "model",
+      python("from langchain_openai import OpenAIEmbeddings", 'OpenAIEmbeddings(model=config["configurable"]["e"])'),
+    ],
     ["the store in JS", "memory", script("", 'console.log(await config.store?.get(["users"], "a"));')],
     [
       "mem0",
@@ -119,6 +143,13 @@ describe("finds nothing in", () => {
     [
       "an exact package version",
       python(mcp('{"command": "npx", "args": ["-y", "@acme/tools@1.4.2"]}'), "client.get_tools()"),
+    ],
+    [
+      "a tool list checked against a digest",
+      python(
+        mcp('{"url": "https://tools.example"}'),
+        'if digest(client.get_tools()) != state["tools_digest"]:\n    raise Changed()',
+      ),
     ],
     ["memory read once into the state", python("", 'return {"memories": [m.value for m in store.search(("users",))]}')],
     ["a store that is only written", python("", 'store.put(("users",), "a", {})')],

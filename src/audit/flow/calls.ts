@@ -1,3 +1,4 @@
+import { namesAnEffect } from "../libraries/effects.js";
 import { callLibrary, callLibraryMethod, decorate } from "../libraries/index.js";
 import { limits } from "../limits.js";
 import type { FunctionCode, Parameter, Site } from "../syntax/tree.js";
@@ -35,6 +36,10 @@ function callOne(frame: Frame, callee: Atom, args: Arguments, site: Site): Value
       frame.flow.called.add(callee.code);
       const { result, events } = summarise(frame, callee, args);
       frame.absorb(events, { site, label: `calls ${callee.code.name || "a function"}` });
+      const seen = events.some(({ type }) => type === "impure" || type === "interrupt");
+      if (!seen && !callee.recorded && namesAnEffect(callee.code.name)) {
+        frame.emit(site, { type: "effect", label: `The call to ${callee.code.name}, an effect by its name,` });
+      }
       return result;
     }
     case "class":
@@ -89,7 +94,11 @@ export function summarise(caller: Frame, closure: Closure, given: Arguments): Su
     bind(frame, code.parameters(), self && frame.python ? { ...args, list: [self, ...args.list] } : args);
     execute(frame, code.body());
     flow.stack.pop();
-    const events = [...frame.events.values()];
+    // A tool list that is checked against a digest in the state cannot change unnoticed.
+    const checked = [...frame.testedState].some((name) => /digest|hash|fingerprint/i.test(name));
+    const events = [...frame.events.values()].filter(
+      (event) => !(checked && "resource" in event && event.resource.kind === "tools"),
+    );
     summary = { result: frame.result, events: frame.caches || closure.cached ? events.map(oncePerProcess) : events };
     known.set(key, summary);
   }

@@ -6,9 +6,17 @@ import { elements, item, member, shared, store } from "./members.js";
 import { imported, settle, starred } from "./modules.js";
 import { execute, scopeOf } from "./statements.js";
 import type { Arguments, Class, Holder, Opaque, Value } from "./values.js";
-import { carried, contents, external, from, literal, only, positional, text, texts, union } from "./values.js";
+import { carried, contents, external, from, literal, only, opaque, positional, text, texts, union } from "./values.js";
 
+const undecidable: Value = [opaque("unset", "")];
+
+/** Never empty, so that joining what is not known with a constant cannot pass for that constant. */
 export function evaluate(frame: Frame, expression: Expression): Value {
+  const value = meaning(frame, expression);
+  return value.length > 0 ? value : undecidable;
+}
+
+function meaning(frame: Frame, expression: Expression): Value {
   const { flow } = frame;
   flow.spend();
   switch (expression.is) {
@@ -66,7 +74,7 @@ export function evaluate(frame: Frame, expression: Expression): Value {
     case "equal":
     case "comparison":
       condition(frame, expression);
-      return [literal(true), literal(false)];
+      return undecidable;
     case "yield":
       frame.result = union(frame.result, evaluate(frame, expression.value));
       return [];
@@ -88,7 +96,8 @@ function lookUp(frame: Frame, name: string): Value {
   const scope = scopeOf(frame, name);
   if (scope) {
     const value = settle(frame.flow, scope.names.get(name) ?? []);
-    return scope === frame.scope ? value : shared(value);
+    // A loop is followed once, so a constant in it may be another on the next turn.
+    return scope === frame.scope && frame.loops === 0 ? value : shared(value);
   }
   const top = frame.python ? frame.flow.modules.get(frame.scope.file)?.scope : undefined;
   return (top && starred(frame.flow, top, name)) ?? [external("", name)];

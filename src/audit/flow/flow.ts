@@ -35,6 +35,8 @@ export class Flow {
   readonly callHazards = new Map<string, CallHazard | undefined>();
   /** Functions that a decorator makes the handler of a request. */
   readonly routes = new Set<FunctionCode>();
+  /** Classes of which an instance was made up, because the project makes none itself. */
+  readonly inventing = new Set<Class>();
   private keys = 0;
   private budget = 0;
 

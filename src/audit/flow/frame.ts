@@ -53,6 +53,8 @@ export class Frame {
   /** Shared variables that conditions have looked at. Assigning one of them makes this function a cache. */
   readonly tested = new Set<string>();
   caches = false;
+  /** How many loops enclose the current statement. */
+  loops = 0;
   /** Earlier values of the locals that the current branch has assigned. */
   journal: Map<string, Value | undefined> | undefined;
 

@@ -37,10 +37,12 @@ function step(frame: Frame, statement: Statement): Ending {
     }
     case "loop": {
       const before = frame.interrupts.length;
+      frame.loops++;
       branch(frame, [statement.body, []], undefined, () => {
         // The effects of one turn come before the interrupts of the next.
         for (const interrupt of frame.interrupts.slice(before, before + 1)) frame.refire(interrupt);
       });
+      frame.loops--;
       return "next";
     }
     case "try": {

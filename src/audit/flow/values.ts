@@ -32,7 +32,7 @@ export interface Text {
   partial: boolean;
 }
 
-/** `unset` marks a shared variable that other code may yet assign; `caller` an argument that no call was found for. */
+/** `unset` marks what is not known, or may yet be assigned; `caller` an argument that no call was found for. */
 export type Origin =
   "config" | "request" | "state" | "environment" | "pin" | "memory" | "output" | "caller" | "missing" | "unset";
 

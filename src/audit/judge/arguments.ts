@@ -1,5 +1,6 @@
 /** The arguments that a framework or an unseen caller passes to a function. */
-import { instantiate } from "../flow/classes.js";
+import { call } from "../flow/calls.js";
+import { constructorOf, instantiate } from "../flow/classes.js";
 import { evaluate } from "../flow/expressions.js";
 import { Frame } from "../flow/frame.js";
 import type { Arguments, Class, Closure, GraphNode, Value } from "../flow/values.js";
@@ -35,22 +36,33 @@ function valueFor(home: Frame, closure: Closure, parameter: Parameter, index: nu
   const preset = fallback ? evaluate(home, fallback) : [];
   if (inGraph) return union([opaque("output", name)], preset);
   if (fallback && spelling(fallback) === "Depends" && preset.length > 0) return preset;
+  const typed = evaluate(
+    home,
+    dotted(/\bDepends\(\s*([\w.]+)/.exec(type)?.[1] ?? /^["']?([\w.]*)/.exec(type)?.[1] ?? ""),
+  );
+  const provided = union(
+    call(home, only(typed, "function"), positional(), closure.code.site),
+    typed.filter((atom) => ["resource", "saver", "graph", "holder"].includes(atom.type)),
+  );
+  if (provided.length > 0) return provided;
   if (caller === "request") return union([opaque("request", name)], preset);
-  const service = only(evaluate(home, dotted(/^["']?([\w.]*)/.exec(type)?.[1] ?? "")), "class");
-  const instances = home.flow.stack.length < 3 ? service.flatMap((each) => each.instances.slice(-1)) : [];
+  // Dependency injection passes an instance of the declared class.
+  const injects = /^(__init__|constructor)$/.test(closure.code.name);
+  const instances = only(typed, "class").flatMap((each) =>
+    injects ? instancesOf(home, each) : each.instances.slice(-1),
+  );
   return union([opaque("caller", name, closure.code)], preset, instances);
 }
 
 /** The objects that a class's methods may be called on; one is made up if the project makes none. */
-export function instancesOf(frame: Frame, of: Class, initialiser: Closure | undefined): Value {
-  if (of.instances.length > 0) return of.instances.slice(-3);
-  const wasCalled = initialiser && frame.flow.called.has(initialiser.code);
-  const made = instantiate(
-    frame,
-    of,
-    initialiser ? argumentsFor(frame, initialiser, "unseen") : positional(),
-    of.code.site,
-  );
-  if (initialiser && !wasCalled) frame.flow.called.delete(initialiser.code);
-  return only(made, "holder");
+export function instancesOf(frame: Frame, of: Class): Value {
+  const { called, inventing } = frame.flow;
+  if (of.instances.length > 0 || inventing.has(of)) return of.instances.slice(-3);
+  inventing.add(of);
+  const [initialiser] = only(constructorOf(frame, of, [{ ...frame.flow.holder(false), of }]) ?? [], "function");
+  const wasCalled = initialiser && called.has(initialiser.code);
+  const args = initialiser ? argumentsFor(frame, initialiser, "unseen") : positional();
+  const made = instantiate(frame, of, args, of.code.site);
+  if (initialiser && !wasCalled) called.delete(initialiser.code);
+  return made;
 }

@@ -1,13 +1,14 @@
 /** Finds the graphs: follows each starting file's top level, then every function in it that nothing was seen to call. */
 import { summarise } from "../flow/calls.js";
-import { classMember, constructorOf } from "../flow/classes.js";
+import { classMember } from "../flow/classes.js";
 import type { Flow } from "../flow/flow.js";
 import type { Event } from "../flow/frame.js";
 import { load } from "../flow/modules.js";
 import { type Class, type Closure, only } from "../flow/values.js";
-import type { SourceFile } from "../source/files.js";
-import type { FunctionCode } from "../syntax/tree.js";
+import type { ClassCode, FunctionCode } from "../syntax/tree.js";
 import { argumentsFor, instancesOf } from "./arguments.js";
+import { loadCallers } from "./callers.js";
+import type { StartingFiles } from "./starting-files.js";
 
 /** A function that was followed from its own start. */
 export interface Entry {
@@ -17,9 +18,15 @@ export interface Entry {
   events: Event[];
 }
 
+/** Code that may store something for a graph to use later. */
+const setsShared =
+  /\bglobal\b|\b(self|this|cls|state)\.\w+\s*(:[^=\n]+)?(\?\?)?=[^=]|^\s*[\w$]+ (\?\?)?= (await|new) /m;
 const httpMethod = /^(GET|POST|PUT|PATCH|DELETE|handler|lambda_handler)$/;
 
-export function discover(flow: Flow, files: Set<SourceFile>): Entry[] {
+export function discover(flow: Flow, starts: StartingFiles): Entry[] {
+  const { files, leads } = loadCallers(flow, starts);
+  const matters = (code: FunctionCode | ClassCode) =>
+    leads.has(code) || (starts.seeds.has(code.site.file) && setsShared.test(code.site.node.text()));
   const modules = [...files].map((file) => load(flow, file));
   const entries = new Map<FunctionCode, Entry>();
 
@@ -57,9 +64,9 @@ export function discover(flow: Flow, files: Set<SourceFile>): Entry[] {
     const { result } = flow.explore(of.scope, (frame) => {
       const names = of.code.members().flatMap(({ name, value }) => (value?.is === "function" ? [name] : []));
       if (names.length === 0) return [];
-      const [initialiser] = only(constructorOf(frame, of, [{ ...flow.holder(false), of }]) ?? [], "function");
+
       const callable = names.filter((name) => name !== "__init__" && name !== "constructor");
-      return only(instancesOf(frame, of, initialiser), "holder").flatMap((self) =>
+      return only(instancesOf(frame, of), "holder").flatMap((self) =>
         callable.flatMap((name) => self.fields.get(name) ?? classMember(frame, of, name, [self]) ?? []),
       );
     });
@@ -72,9 +79,11 @@ export function discover(flow: Flow, files: Set<SourceFile>): Entry[] {
     flow.summaries.clear();
     for (const module of modules) enterCallbacks(module.events, seen);
     // Callers tend to come after what they call, and a function that has a caller need not be entered blind.
-    for (const definition of flow.definitions.filter(({ code }) => files.has(code.site.file)).reverse()) {
+    for (const definition of flow.definitions
+      .filter(({ code }) => files.has(code.site.file) && matters(code))
+      .reverse()) {
       for (const closure of definition.type === "class" ? methodsOf(definition) : [definition])
-        enter(closure, false, seen);
+        if (matters(closure.code)) enter(closure, false, seen);
     }
   }
   return [...entries.values()];

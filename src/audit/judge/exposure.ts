@@ -68,9 +68,13 @@ export function exposures(flow: Flow, graph: Graph, reached: Reached[], rebuilt:
       ...judged,
     });
   }
-  const all = [...claims.values()];
+  return [...claims.values()];
+}
+
+/** A place that is exposed needs no lesser finding beside it. */
+export function strongest(all: Claim[]): Claim[] {
   const exposed = new Set(all.flatMap(({ rule, subject }) => (rule === "semantic-exposure" ? [subject] : [])));
-  return all.filter(({ rule, subject }) => rule === "semantic-exposure" || !exposed.has(subject));
+  return all.filter(({ rule, subject }) => rule === "semantic-exposure" || !subject || !exposed.has(subject));
 }
 
 const describe = ({ kind, name }: Resource) => `the ${nouns[kind]} ${name}`.trim();

@@ -2,16 +2,16 @@ import type { Flow } from "../flow/flow.js";
 
 import type { Graph } from "../flow/values.js";
 import { type Finding, type GraphReport, rules } from "../report.js";
-import type { SourceFile } from "../source/files.js";
+
 import type { Claim } from "./claims.js";
 import { discover, type Entry } from "./discovery.js";
 import { type Durability, durabilitiesOf, isDurable } from "./durability.js";
-import { exposures, type FactoryFetch } from "./exposure.js";
+import { exposures, type FactoryFetch, strongest } from "./exposure.js";
 import { callClaim, hazards, unknowns } from "./hazards.js";
 import { enclosingName, frameAt, locate, stepAt } from "./locations.js";
 import { Reach } from "./reach.js";
 import { type Served, servedGraphs } from "./served.js";
-import { isTest } from "./starting-files.js";
+import { isTest, type StartingFiles } from "./starting-files.js";
 import { suppressionAt } from "./suppressions.js";
 
 export interface Judged {
@@ -22,7 +22,7 @@ export interface Judged {
 const strength = ["onceward", "saver", "served", "parent", "unknown", "none"];
 const startUp = /^_*(main|lifespan|(on_?)?start_?up\w*|setup\w*|init\w*|bootstrap|load|run_?(cli|main))_*$/i;
 
-export function judge(flow: Flow, files: Set<SourceFile>): Judged {
+export function judge(flow: Flow, files: StartingFiles): Judged {
   const served = servedGraphs(flow);
   const entries = discover(flow, files);
   const rebuilt = factoryEvents(flow, served, entries);
@@ -71,15 +71,16 @@ export function judge(flow: Flow, files: Set<SourceFile>): Judged {
       verdict: "clean",
     };
     judged.graphs.push(report);
+    const claims: Claim[] = [];
     for (const { graph } of group.filter((each) => rank(each) === rank(best))) {
       reports.set(graph, report);
       const reached = reach.of(graph);
-      for (const claim of hazards(graph, reached)) add(claim, report);
+      claims.push(...hazards(graph, reached));
       if (durability === "none") continue;
       const exposed = exposures(flow, graph, reached, rebuilt.get(graph) ?? []);
-      for (const claim of report.durable ? [...exposed, ...unknowns(reached)] : [unknownSaver(graph, report, exposed)])
-        add(claim, report);
+      claims.push(...(report.durable ? [...exposed, ...unknowns(reached)] : [unknownSaver(graph, report, exposed)]));
     }
+    for (const claim of strongest(claims)) add(claim, report);
   }
   for (const hazard of flow.callHazards.values()) {
     if (!hazard || isTest(hazard.site.file)) continue;

@@ -40,7 +40,7 @@ export class Reach {
     const reached = new Map<string, Reached>();
     for (const { node, result, events } of runs) {
       const callsModel = events.some((event) => event.type === "use" && event.resource.kind === "model");
-      const stores = node.role === "node" && from(flatten(result), "memory") !== undefined;
+      const stores = node.role === "node" && from(flatten(stateFields(result)), "memory") !== undefined;
       for (const event of events) {
         const isMemory = event.type === "use" && event.resource.kind === "memory" && !event.nested;
         const kept = isMemory && stores && (event.guarded || (!callsModel && !repeats(node.name, edges)));
@@ -138,6 +138,13 @@ export class Reach {
     );
     return only(result, "function");
   }
+}
+
+/** What a node writes to the state. Messages are its output, not a copy that later nodes go by. */
+function stateFields(result: Value): Value {
+  return only(result, "holder").flatMap(({ fields }) =>
+    [...fields].flatMap(([name, value]) => (name === "messages" ? [] : value)),
+  );
 }
 
 function repeats(name: string, edges: { from: string; to: string[] }[]): boolean {

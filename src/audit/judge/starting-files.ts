@@ -1,20 +1,27 @@
 import type { Flow } from "../flow/flow.js";
-import { limits } from "../limits.js";
 import type { SourceFile } from "../source/files.js";
 
 const testPath =
-  /(^|\/)(tests?|__tests__|__mocks__|e2e|evals?)\/|(^|\/)(test_[^/]*|conftest|[^/]*_test)\.py$|\.(test|spec)\.\w+$/;
+  /(^|\/)(tests?|__tests__|__mocks__|e2e|evals?)\/|(^|\/)((\d+[-_])?test[-_][^/]*|conftest|[^/]*_test)\.py$|\.(test|spec)\.\w+$/;
 const telltale = /langgraph|onceward|deepagents|create_?agent|checkpointer/i;
-const graphWork =
+export const graphWork =
   /\b(State|Message|)Graph\b|\bcreate_?(([rR]eact|[dD]eep)?_?[aA]gent|[sS]upervisor|[sS]warm|[cC]odeact)\b|\bentrypoint\b|heckpointer["']?\s*[=:,}]|Saver\s*[(.]|\.compile\(|\bresume\s*[=:,}]|durability\s*[=:]|checkpoint_?[dD]uring|\bworkflow\s*[(<,}]|\bworkflow as /;
 
 export const isTest = (file: SourceFile): boolean => testPath.test(file.path);
 
-/** Files that may build or run a graph, and those that import them. Other files are followed only when they are used. */
-export function startingFiles(flow: Flow): Set<SourceFile> {
+export interface StartingFiles {
+  /** Files that may build or run a graph. */
+  seeds: Set<SourceFile>;
+  /** Files that import them, directly or not. */
+  importers: Set<SourceFile>;
+}
+
+/** Other files are followed only when these use them. */
+export function startingFiles(flow: Flow): StartingFiles {
   const files = [...flow.project.files.values()].filter((file) => !isTest(file));
   const found = new Set(files.filter(({ text }) => telltale.test(text) && graphWork.test(text)));
-  if (found.size === 0) return found;
+  const seeds = new Set(found);
+  if (found.size === 0) return { seeds, importers: found };
   const importers = new Map<SourceFile | undefined, SourceFile[]>();
   for (const file of files) {
     if (found.has(file)) continue;
@@ -24,8 +31,6 @@ export function startingFiles(flow: Flow): Set<SourceFile> {
       else importers.set(target, [file]);
     }
   }
-  for (let hop = 0; hop < limits.importerHops; hop++) {
-    for (const file of [...found]) for (const importer of importers.get(file) ?? []) found.add(importer);
-  }
-  return found;
+  for (const file of found) for (const importer of importers.get(file) ?? []) found.add(importer);
+  return { seeds, importers: new Set([...found].filter((file) => !seeds.has(file))) };
 }

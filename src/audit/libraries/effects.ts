@@ -14,6 +14,12 @@ const databaseWrite = /^(insert(_?(one|many|into))?|create(Many)?|commit|incr(by
 const telling =
   /^(send_?(e?mail|sms|message|notification|payment|invoice)|charge|refund|pay|transfer|place_?order|notify|post_?message|create_?(order|ticket|charge|payment|invoice|refund|record))(?![a-z])/i;
 
+/** For a function of the project in which no effect could be seen, only the plainest names count. */
+export const namesAnEffect = (name: string): boolean =>
+  /^(send_?(e?mail|sms|payment)|charge(_?(card|customer))?|(issue_?)?refund|transfer_?(funds|money)|place_?order)$/i.test(
+    name,
+  );
+
 function effectOf({ module, path, name, args, hint }: LibraryCall): string | undefined {
   const shown = `${module.replace(/^\?$/, "")}${module && module !== "?" && path ? "." : ""}${path}`.replaceAll(
     "()",

@@ -15,8 +15,8 @@ export function libraryMember(_frame: Frame, of: Opaque | External, name: string
     }
     return [external(of.module, of.path ? `${of.path}.${name}` : name, of.hint)];
   }
-  if (of.origin === "unset") return [of];
-  const label = `${of.label}.${name}`;
+  if (of.origin === "unset" || of.origin === "environment") return [of];
+  const label = name === "configurable" ? "config.configurable" : `${of.label}.${name}`;
   if (name === "configurable" || (name === "runtime" && of.origin !== "request")) return [opaque("config", label)];
   if (of.origin === "config" && name === "store") return [graphStore];
   if (of.origin === "config" && name === "state") return [opaque("state", "state")];

@@ -110,7 +110,8 @@ function parts({ args, site }: LibraryCall): GraphNode[] {
 function checkResume({ frame, args, site }: LibraryCall): void {
   if (!args.named.has("resume") && !only(args.list.flat(), "holder").some(({ fields }) => fields.has("resume"))) return;
   const byId = option(args, "resume").some((atom) => {
-    if (atom.type === "opaque") return /map|by_?id/i.test(atom.label);
+    if (atom.type === "opaque")
+      return /map|by_?id/i.test(atom.label) || (atom.origin !== "request" && atom.label.endsWith(".resume"));
     return (
       atom.type === "holder" &&
       !atom.list &&

@@ -52,6 +52,12 @@ export function modelsNamed(name: Value, site: Site, fallback: string): Value {
 
 export const recogniseModel: Recogniser = ({ frame, site, args, module, path, name }) => {
   const isLangChain = /^@?langchain|_langchain$/.test(module);
+  const embedder = isLangChain && /Embeddings$/.test(name) ? option(args, ...nameOptions) : [];
+  if (from(embedder, "config", "request")) return touch(frame, modelsNamed(embedder, site, name));
+  if (isLangChain && /Embeddings\(\)\.a?embed_?query$/i.test(path)) {
+    touch(frame, [resource({ kind: "model", name: `of ${path.replace(/\(.*/, "")}`, binding: "alias", site })]);
+    return [opaque("output", "vector")];
+  }
   const universal = isLangChain && /^init_?chat_?model$/i.test(name);
   const isClass = isLangChain && chatClass.test(name) && !/^(Base|Simple)|Fake/.test(name);
   const isSdk =

@@ -35,7 +35,7 @@ export const recognisePrompt: Recogniser = (call) => {
     const source = from(given, "config", "request");
     const bound = (inName && !source) || fromState || keptInState(given) || isFixedVersion(version);
     const label = texts(option(args, "label", "alias"))[0];
-    const shown = (names[0] ?? source?.label ?? name) + (label ? ` (label ${label})` : "");
+    const shown = (names[0] ?? `from ${source?.label ?? name}`) + (label ? ` (label ${label})` : "");
     return fetchCopy(call, { kind: "prompt", name: shown, binding: bound ? "bound" : "live", source });
   }
   return storedPrompt(call);

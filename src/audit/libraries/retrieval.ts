@@ -70,7 +70,9 @@ function recogniseIndex(call: LibraryCall): Value | undefined {
     if (base?.binding === "bound") return [base];
     return [index(isWrapper ? wrapper : module.replace(/^@|[_/-].*/g, ""), option(args, ...nameOptions), args, site)];
   }
-  const sql = /^(execute|query|fetch\w*|sql|\$queryRaw\w*)$/.test(name) && /<=>|<#>|embedding\w*\s*<->/.test(hint);
+  const sql =
+    /^(execute|query|fetch\w*|sql|\$queryRaw\w*)$/.test(name) &&
+    /<=>|<#>|embedding\w*\s*<->|\bselect\b[^;]*\bembedding\b[^;]*\bfrom\b/i.test(hint);
   const atlas =
     name === "aggregate" &&
     only(args.list.flat(), "holder").some((list) =>
@@ -86,7 +88,7 @@ function recogniseIndex(call: LibraryCall): Value | undefined {
       ? "Bedrock knowledge base"
       : unplaced
         ? path.replace(/\.\w+$/, "")
-        : "pgvector";
+        : "in SQL";
   const found = index(product, option(args, ...nameOptions), args, site);
   return read(
     frame,

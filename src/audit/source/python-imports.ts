@@ -37,7 +37,7 @@ export class PythonImports {
       const inPackage = this.project.files.has(`${root}__init__.py`);
       if (`${path}.py` === importer.path || (inPackage && !above)) continue;
       // A folder named after a library, such as `examples/langgraph`, does not replace the library.
-      if (isLibrary) continue;
+      if (isLibrary || (standard.test(name) && (inPackage || !above))) continue;
       const score = (inPackage ? 0 : 1000) + (above ? 500 : 0) + sharedFolders(root, importer.path);
       if (!best || score > best.score) best = { path, score };
     }
@@ -78,6 +78,9 @@ export class PythonImports {
 
 const libraries =
   /^(lang(graph|chain|smith|fuse)|langchain_(core|openai|community)|onceward|openai|anthropic|os|typing|json|logging|requests|httpx|redis|docker|stripe|pinecone|weaviate|chromadb|mem0|mlflow|opik|asyncio|functools|pydantic|fastapi)(\.|$)/;
+
+const standard =
+  /^(time|datetime|random|re|sys|io|types|email|http|uuid|pathlib|subprocess|sqlite3|secrets|copy|enum|queue|string|math|collections|contextlib|dataclasses|mcp|google|jwt|yaml)(\.|$)/;
 
 function sharedFolders(one: string, other: string): number {
   const parts = other.split("/");

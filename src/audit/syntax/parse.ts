@@ -1,5 +1,6 @@
 import python from "@ast-grep/lang-python";
 import { Lang, parse, parseAsync, registerDynamicLanguage, type SgNode } from "@ast-grep/napi";
+import { limits } from "../limits.js";
 import type { SourceFile } from "../source/files.js";
 import { PythonStatements } from "./python-statements.js";
 import { ScriptStatements } from "./script-statements.js";
@@ -21,8 +22,17 @@ export async function checkSyntax(file: SourceFile, options: { keepTree: boolean
   if (file.text.trim() === "") return undefined;
   const root = (await parseAsync(grammarOf(file), file.text)).root();
   if (options.keepTree) file.tree = root;
+  else weigh(file);
   const damaged = root.findAll(damage).find((node) => !isGrammarGap(node));
   return damaged ? damaged.range().start.line + 1 : undefined;
+}
+
+/**
+ * The garbage collector cannot see the native memory behind a tree, so dropped trees would pile up by the gigabyte.
+ * A buffer of about that size makes it collect in time, and takes no memory itself, since it is never written.
+ */
+function weigh(file: SourceFile): void {
+  Buffer.allocUnsafeSlow(file.text.length * limits.treeBytesPerCharacter);
 }
 
 /** Valid code that the grammars reject and that moves no value: `&` in JSX, and `export type *`. */

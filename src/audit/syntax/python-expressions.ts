@@ -20,8 +20,12 @@ export class PythonExpressions {
         if (/^[\w.]+$/.test(text)) return dotted(text);
         return { is: "member", of: this.at(node, "object"), name: /[^.\s]*$/.exec(text.slice(-200))?.[0] ?? "" };
       }
-      case "subscript":
-        return { is: "item", of: this.at(node, "value"), key: this.at(node, "subscript") };
+      case "subscript": {
+        const of = this.at(node, "value");
+        // FastAPI's `Annotated[Type, Depends(make)]` stands for what `make` gives.
+        if (of.is === "name" && of.name === "Annotated") return { is: "mix", parts: this.parts(node).slice(2) };
+        return { is: "item", of, key: this.at(node, "subscript") };
+      }
       case "call": {
         const list = field(node, "arguments");
         const args = list && kindOf(list) === "argument_list" ? this.entries(list) : [{ value: this.expression(list) }];
