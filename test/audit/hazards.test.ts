@@ -107,7 +107,13 @@ describe.each<[string, [string, Files][], [string, Files][]]>([
       ["exit", then(node("pass"), 'graph.invoke({}, durability="exit")')],
       ["async", then(script("", ""), 'await graph.stream({}, { durability: "async" });')],
     ],
-    [["sync", then(node("pass"), 'graph.invoke({}, durability="sync")')]],
+    [
+      [
+        "under the guard",
+        then(node("pass", "from onceward.langgraph import guard"), 'guard(graph).invoke({}, durability="exit")'),
+      ],
+      ["sync", then(node("pass"), 'graph.invoke({}, durability="sync")')],
+    ],
   ],
   [
     "outside-step",

@@ -127,6 +127,8 @@ export interface Graph {
   name: string | undefined;
   site: Site;
   compiled: boolean;
+  /** Onceward's guard stores every step before the next, whatever mode a call asks for. */
+  guarded?: boolean;
   nodes: GraphNode[];
   /** `to` holds names, or routers that return them. */
   edges: { from: string; to: Value }[];

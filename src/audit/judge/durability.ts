@@ -21,7 +21,7 @@ export function durabilitiesOf(flow: Flow, reach: Reach, servedAs: (graph: Graph
     for (const child of reach.children.get(parent) ?? []) {
       if (
         !durable.has(child) &&
-        found.has(child) &&
+        !isTest(child.site.file) &&
         child.checkpointer.every((atom) => atom.key === literal(true).key || atom.key === literal(null).key)
       )
         durable.set(child, { durability: "parent", evidence });

@@ -127,7 +127,8 @@ function checkResume({ frame, args, site }: LibraryCall): void {
 function checkDurability(frame: Frame, args: Arguments, site: Site, graph: Graph | undefined): void {
   const skips = option(args, "checkpoint_during", "checkpointDuring").some((atom) => atom.key === literal(false).key);
   const label = skips ? "exit" : texts(option(args, "durability")).find((mode) => mode === "exit" || mode === "async");
-  if (label) frame.flow.callHazards.set(`${site.key} ${graph?.key}`, { rule: "lossy-durability", site, label, graph });
+  if (label && !graph?.guarded)
+    frame.flow.callHazards.set(`${site.key} ${graph?.key}`, { rule: "lossy-durability", site, label, graph });
 }
 
 export function callGraph(frame: Frame, graph: Graph, method: string, args: Arguments, site: Site): Value {

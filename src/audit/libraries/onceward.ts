@@ -15,7 +15,10 @@ export const recogniseOnceward: Recogniser = ({ frame, site, args, module, name 
     const nodes = [{ name: title ?? "workflow", role: "workflow" as const, value: args.list.at(-1) ?? [], site }];
     return [newGraph(frame, site, { framework: "onceward", name: title, nodes })];
   }
-  if (name === "guard") return first;
+  if (name === "guard") {
+    for (const graph of only(first, "graph")) graph.guarded = true;
+    return first;
+  }
   if (name === "resource" || name === "use" || name === "ause") return pinned;
   return /^a?effect$/.test(name) ? runRecorded(frame, args, site) : undefined;
 };
