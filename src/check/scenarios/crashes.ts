@@ -1,5 +1,6 @@
 /** Trials that end or freeze a process. Each forces one schedule. */
 import type { EffectName, WorkflowName } from "../protocol.js";
+import type { Actor } from "../trial/actor.js";
 import type { Caught } from "../trial/outside.js";
 import type { Trial, TrialPlan } from "../trial/trial.js";
 
@@ -10,6 +11,12 @@ async function runUpTo(trial: Trial, workflow: WorkflowName, effect: EffectName)
   const next = trial.outside.catchNext(effect);
   const call = ask === undefined ? trial.start(actor) : trial.answer(actor, ask);
   return { call, ...(await trial.catching(next, call)) };
+}
+
+/** Writes that are under way land first, so that the verdict does not hang on a race with the kill. */
+async function killAtRest(trial: Trial, actor: Actor): Promise<void> {
+  await trial.wait(actor.rest(), "end of its writes");
+  await actor.kill();
 }
 
 async function recoverToEnd(trial: Trial, by: "recover" | "start" = "recover"): Promise<void> {
@@ -27,8 +34,7 @@ function afterEachStep(variant: { by?: "start"; slowWrites?: true }): TrialPlan[
     slowWrites: variant.slowWrites,
     async play(trial) {
       const { actor } = await runUpTo(trial, workflow, before);
-      if (!variant.slowWrites) await trial.wait(actor.rest(), "end of its writes");
-      await actor.kill();
+      await (variant.slowWrites ? actor.kill() : killAtRest(trial, actor));
       await recoverToEnd(trial, variant.by);
     },
   });
@@ -58,8 +64,7 @@ export const resume: TrialPlan[] = [
 async function killInCharge(trial: Trial, fired: boolean): Promise<void> {
   const { actor, fire } = await runUpTo(trial, "straight", "charge");
   if (fired) fire();
-  await trial.wait(actor.rest(), "end of its writes");
-  await actor.kill();
+  await killAtRest(trial, actor);
 }
 
 export const killInside: TrialPlan[] = [false, true].map((fired) => ({
@@ -80,8 +85,7 @@ export const killParked: TrialPlan[] = [
     async play(trial) {
       const actor = await trial.open();
       await trial.parked(trial.start(actor));
-      await trial.wait(actor.rest(), "end of its writes");
-      await actor.kill();
+      await killAtRest(trial, actor);
       await recoverToEnd(trial);
     },
   },
@@ -100,8 +104,7 @@ export const killWinner: TrialPlan[] = [
       });
       // A framework that gives no receipt shows that it took the answer by acting on it.
       const acting = trial.catching(trial.outside.catchNext("charge"), trial.answer(winner, ask));
-      if ((await Promise.race([told, acting])) !== "told") await trial.wait(winner.rest(), "end of its writes");
-      await winner.kill();
+      await ((await Promise.race([told, acting])) === "told" ? winner.kill() : killAtRest(trial, winner));
       trial.outside.onAccepted = undefined;
       trial.outside.intercept = undefined;
       await recoverToEnd(trial);
@@ -125,8 +128,7 @@ export const killParallel: TrialPlan[] = [
         };
       });
       await trial.catching(second, trial.start(actor));
-      await trial.wait(actor.rest(), "end of its writes");
-      await actor.kill();
+      await killAtRest(trial, actor);
       trial.outside.intercept = undefined;
       await recoverToEnd(trial);
     },
