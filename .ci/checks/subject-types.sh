@@ -1,1 +1,2 @@
 npx tsc -p subjects
+"$ONCEWARD_TOOLS/lint/bin/mypy" --strict subjects/helpers

@@ -16,7 +16,7 @@ import { judgeScenario, unsupportedBecause } from "./verdicts.js";
 import type { Workspace } from "./workspace.js";
 
 const defaultTimeout = 60;
-/** Each hang costs a whole timeout, so a subject that keeps hanging is given up. */
+/** Each hang costs a whole timeout, so a subject that keeps hanging, or hangs in its first trial, is given up. */
 const mostHangsInARow = 3;
 
 export interface CheckPlan {
@@ -31,7 +31,7 @@ export interface CheckPlan {
 /** Plays scenarios on one subject, after a run of each workflow with no fault. */
 class Player {
   readonly #controls = new Map<WorkflowName, Failure | undefined>();
-  #hangs = 0;
+  #hangs = mostHangsInARow - 1;
   #givenUp: Failure | undefined;
 
   constructor(
@@ -57,7 +57,7 @@ class Player {
     const { history, error } = await Trial.play(this.bench, plan);
     this.#hangs = error instanceof Hang ? this.#hangs + 1 : 0;
     if (history.failure && this.#hangs >= mostHangsInARow) {
-      this.#givenUp = { ...history.failure, message: `Not run after repeated hangs. ${history.failure.message}` };
+      this.#givenUp = { ...history.failure, message: `Not run, after earlier trials hung. ${history.failure.message}` };
     }
     return history;
   }

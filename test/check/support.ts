@@ -10,7 +10,7 @@ export const toy = (...flaw: string[]) => ["--command", nodeCommand("toy.mjs", .
 
 /** Runs `onceward check --json`, and gives the first subject's cells by scenario. */
 export async function check(args: string[], options: Parameters<typeof cli>[1] = {}) {
-  const { code, stdout, stderr } = await cli(["check", "--json", ...args], options);
+  const { code, stdout, stderr } = await cli(["check", "--json", "--timeout", "120", ...args], options);
   if (!stdout) throw new Error(`The check printed no report: ${stderr}`);
   const report = JSON.parse(stdout);
   const cells = Object.fromEntries(report.subjects[0].cells.map((cell) => [cell.scenario, cell]));

@@ -38,6 +38,12 @@ describe("a subject that misbehaves gives unknown, with its stderr", () => {
   });
 });
 
+test("a subject that hangs from the start is given up", async () => {
+  const { cells } = await check([...unruly("hangs"), "kill-resend", "--timeout", "3"]);
+  // On a busy machine it may not even start in time, which also ends the check at once.
+  expect(cells["kill-inside"].observed).toMatch(/^Not run, after earlier trials hung|no "ready"/);
+});
+
 test("a subject that claims to be done and fires nothing passes nothing", async () => {
   const { cells } = await check(["--command", nodeCommand("unruly.mjs", "idle")]);
   expect(new Set(Object.values(cells).map(({ verdict }) => verdict))).toEqual(new Set(["unknown"]));

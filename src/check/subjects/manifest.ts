@@ -118,6 +118,7 @@ export function frameworkPin({ packages = {}, framework = "" }: Subject): [strin
   return Object.entries(packages).find(([name]) => withoutExtras(name) === withoutExtras(framework));
 }
 
+/** An adapter that is being written hangs more often than it is slow, so its timeout is short. */
 export function commandSubject(command: string): Subject {
-  return { name: command, command, selector: ["--command", command], folder: process.cwd() };
+  return { name: command, command, selector: ["--command", command], folder: process.cwd(), timeout: 20 };
 }

@@ -51,7 +51,11 @@ export function addCheckCommand(program: Command): void {
     )
     .option("--baseline <file>", "fail only if a verdict is worse than in this report from --json")
     .option("--exit-zero", "do not fail on a violation")
-    .option("--timeout <seconds>", "how long one call to a subject may take (default: 60)", positive(86_400, false))
+    .option(
+      "--timeout <seconds>",
+      "how long one call to a subject may take (default: 60, or 20 with --command)",
+      positive(86_400, false),
+    )
     .option("--postgres-url <url>", "create throwaway databases on this server, and start none", postgresUrl)
     .option("--temporal-url <address>", "use this Temporal server, and start none")
     .addHelpText("after", examples)
