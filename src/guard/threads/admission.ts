@@ -36,6 +36,7 @@ export class Admission {
 
   /** While another call has the thread, the losers of a race are told at once. */
   refuseEarly(thread: Thread): void {
+    if (this.call.onlyIfDue) throw refusals.notDue(thread.id);
     if (this.call.bare) this.answers ??= nameBareAnswer(thread, this.call, this.allowsBareResume);
     const { fresh, duplicates, unknown } = judge(this.env, thread, this.answers ?? {});
     if (duplicates[0] === undefined || fresh.length + unknown.length > 0) return;
@@ -45,6 +46,7 @@ export class Admission {
   async admit(draft: Draft, isNew: boolean): Promise<Admitted> {
     const { env, call, saver } = this;
     const { thread } = draft;
+    if (call.onlyIfDue && thread.log.head?.status !== "running") throw refusals.notDue(thread.id);
     if (isNew) await adopt(draft, saver, env.codec);
     else if (thread.index.home !== thread.id) await settleFork(draft, saver);
     const load = loader(thread, saver);
@@ -64,12 +66,12 @@ export class Admission {
       const request = noted ? note("request", { digest: call.digest }, this.requestKey) : undefined;
       if (past || call.kind !== "continue") {
         refuseToLeaveBehind(thread);
-        return { plan: { input: past ? "addressed" : "own", answers: {} }, next, request };
+        return { plan: { input: past ? "addressed" : "own", answers: {}, head: head?.id }, next, request };
       }
       if (request) draft.add(request);
     }
     const answers = await answersToDeliver(thread, env.codec, load);
-    return { plan: { input: "none", answers, command: thread.index.command }, next };
+    return { plan: { input: "none", answers, command: thread.index.command, head: head?.id }, next };
   }
 
   private get requestKey(): string | undefined {

@@ -72,7 +72,13 @@ export function asksFor(thread: Thread, codec: Codec, stops: readonly Stop[]): J
     if (op === undefined) return [];
     return [
       note("interrupt", { id, name: stops[0]?.name ?? "interrupt", places }, op),
-      { type: "ask", op, value: codec.encode(question, "An interrupt's value"), digest: codec.digest(question), schema },
+      {
+        type: "ask",
+        op,
+        value: codec.encode(question, "An interrupt's value"),
+        digest: codec.digest(question),
+        schema,
+      },
     ];
   });
 }

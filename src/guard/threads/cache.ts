@@ -1,6 +1,6 @@
+import type { Environment } from "../../runtime/environment.js";
 import { RunLog } from "../../runtime/log/run-log.js";
 import { patiently } from "../../runtime/log/submit.js";
-import type { Environment } from "../../runtime/environment.js";
 import { notAThread } from "./refusals.js";
 import { Thread } from "./thread.js";
 

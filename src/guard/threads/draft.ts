@@ -1,13 +1,13 @@
 import type { Command, Decision } from "../../core/commands.js";
 import type { LogRecord } from "../../core/records.js";
 import { decide } from "../../core/sequencer.js";
-import type { Row, Write } from "../../store/store.js";
 import { pastLimit } from "../../runtime/arguments.js";
 import type { Environment } from "../../runtime/environment.js";
 import { seal } from "../../runtime/log/entries.js";
 import type { JointRequest } from "../../runtime/log/journal.js";
 import { tagsOf } from "../../runtime/log/rows.js";
 import { patiently } from "../../runtime/log/submit.js";
+import type { Row, Write } from "../../store/store.js";
 import type { Thread } from "./thread.js";
 
 export const threadFull = () => pastLimit("A thread", "recordsPerRun", "Go on under a new thread id.");

@@ -53,6 +53,8 @@ export interface Call {
   readonly thread: string;
   readonly kind: "input" | "continue" | "resume" | "update";
   readonly requestId?: string;
+  /** For a worker, which must not go on with a thread that another has brought to rest meanwhile. */
+  readonly onlyIfDue?: boolean;
   /** Of the input. */
   readonly digest?: string;
   /** The checkpoints that the call's config names. */
@@ -72,6 +74,8 @@ export interface Plan {
   /** By interrupt id. */
   readonly answers: Readonly<Record<string, unknown>>;
   readonly command?: unknown;
+  /** The graph's head, which was the last of its namespace to be inspected, and is sound. */
+  readonly head?: string;
 }
 
 /** A task that stopped at interrupts. */

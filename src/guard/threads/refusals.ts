@@ -80,6 +80,10 @@ export function busy(thread: string, waitedMs: number) {
   return new OncewardError("thread-busy", message, { run: thread });
 }
 
+export function notDue(thread: string) {
+  return new OncewardError("not-due", `Another call has gone on with thread ${quote(thread)}.`, { run: thread });
+}
+
 export function taken(thread: string) {
   const message =
     `This call lost thread ${quote(thread)}, since its process was silent for longer than the lease. ` +
@@ -106,6 +110,6 @@ export function damaged(thread: string, { ns, id }: Address, problem: string) {
 export function misfit(thread: string, { ns, id }: Address, problem: string) {
   const message =
     `The stored state of thread ${quote(thread)} does not fit its schema: ${problem}. ` +
-    "Correct the schema, or update the state.";
+    "Correct the schema, update the state, or turn the guard's schema option off.";
   return new OncewardError("invalid-state", message, { run: thread, ns, checkpoint: id });
 }

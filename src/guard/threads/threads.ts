@@ -9,7 +9,6 @@ import { eachHead } from "../../runtime/client/listing.js";
 import { Journal } from "../../runtime/log/journal.js";
 import { changeRow, patiently } from "../../runtime/log/submit.js";
 import { Lease } from "../../runtime/worker/lease.js";
-import type { Workflow } from "../../runtime/workflow/workflow.js";
 import { Admission, type Admitted } from "./admission.js";
 import { adopt } from "./adoption.js";
 import { ThreadCache } from "./cache.js";
@@ -18,15 +17,9 @@ import { Draft } from "./draft.js";
 import { ThreadOwner } from "./owner.js";
 import type { Call, Saver } from "./protocol.js";
 import { busy, cancelled, unfinished } from "./refusals.js";
+import type { Settings } from "./settings.js";
 import type { Thread } from "./thread.js";
 import { Turn } from "./turn.js";
-
-export interface Settings {
-  /** Gives the threads their name, isolation and resources. Its function is never called. */
-  readonly workflow: Workflow;
-  readonly bareResume: boolean;
-  readonly waitMs: number;
-}
 
 type Gate = Pick<Admission, "refuseEarly" | "admit">;
 
@@ -49,7 +42,12 @@ export class Threads {
   /** Waits for the thread to be free, and takes it if the call is to run. */
   async begin(call: Call, saver: Saver, settings: Settings, signal?: AbortSignal): Promise<Turn> {
     if (call.requestId !== undefined) checkId("onceward_request_id", call.requestId);
-    const turn = await this.take(call.thread, new Admission(this.client, call, saver, settings.bareResume), settings, signal);
+    const turn = await this.take(
+      call.thread,
+      new Admission(this.client, call, saver, settings.bareResume),
+      settings,
+      signal,
+    );
     const { owner, thread } = turn;
     if (call.kind === "update" || thread.state.pins.size + settings.workflow.resources.length === 0) return turn;
     await owner.pins.check(new Map()).catch((error) => owner.stop(error));

@@ -115,7 +115,8 @@ export class RunLog {
     }
   }
 
-  private add(record: StoredRecord): void {
+  /** Takes in a record that has landed, or whose writer drops this log if it does not. */
+  add(record: StoredRecord): void {
     apply(this.state, record);
     this.records.push(record);
   }
