@@ -7,6 +7,7 @@ import { addInspectCommands } from "./commands/inspect.js";
 import { addOperateCommands } from "./commands/operate.js";
 import { addPinCommands } from "./commands/pins.js";
 import { addServeCommand } from "./commands/serve.js";
+import { addSequencerCommand } from "./commands/sequencer.js";
 import { addTransferCommands } from "./commands/transfer.js";
 import { addWorkCommands } from "./commands/work.js";
 import { exitCodes, printable } from "./terminal.js";
@@ -25,6 +26,7 @@ export async function main(argv: string[]): Promise<void> {
   program.commandsGroup("Run workflows:");
   addWorkCommands(program);
   addServeCommand(program);
+  addSequencerCommand(program);
   program.commandsGroup("Look at runs:");
   addInspectCommands(program);
   program.commandsGroup("Operate on runs:");

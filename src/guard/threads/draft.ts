@@ -1,4 +1,5 @@
 import type { Command, Decision } from "../../core/commands.js";
+import { apply } from "../../core/fold.js";
 import type { LogRecord } from "../../core/records.js";
 import { decide } from "../../core/sequencer.js";
 import { pastLimit } from "../../runtime/arguments.js";
@@ -48,7 +49,8 @@ export class Draft {
     if (decision.refused === "limit-exceeded") throw threadFull();
     for (const record of decision.records ?? []) {
       this.records.push(record);
-      log.add(record);
+      log.records.push(record);
+      apply(state, record);
     }
     return decision;
   }

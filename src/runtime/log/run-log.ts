@@ -115,8 +115,7 @@ export class RunLog {
     }
   }
 
-  /** Takes in a record that has landed, or whose writer drops this log if it does not. */
-  add(record: StoredRecord): void {
+  private add(record: StoredRecord): void {
     apply(this.state, record);
     this.records.push(record);
   }

@@ -1,0 +1,118 @@
+"""All that the guard takes from LangGraph beyond its public API. `_support` checks it at start-up."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+
+from langchain_core.runnables import RunnableConfig
+from langgraph.checkpoint.base import Checkpoint
+from langgraph.config import get_config
+from langgraph.pregel import Pregel
+
+from onceward._client import present
+from onceward._local import Json
+from onceward.langgraph._values import shown
+
+Graph = Pregel[Any, Any, Any, Any]
+Write = tuple[str, Any]
+
+#: Keys of `configurable`. A graph lends its saver to its tasks and subgraphs.
+SAVER, TASK, SCRATCHPAD, RUNTIME = (
+    "__pregel_checkpointer",
+    "__pregel_task_id",
+    "__pregel_scratchpad",
+    "__pregel_runtime",
+)
+#: Holds the writes of the caller's own `Command`.
+COMMAND_TASK = "00000000-0000-0000-0000-000000000000"
+RESUME, INTERRUPT, ERROR = "__resume__", "__interrupt__", "__error__"
+_CONTROL = {RESUME, INTERRUPT, ERROR, "__scheduled__", "__error_source_node__"}
+
+
+def configurable_of(graph: Graph, config: RunnableConfig | None) -> Json:
+    """With the graph's defaults, and what a surrounding node passes down."""
+    from langgraph._internal._config import ensure_config
+
+    return ensure_config(graph.config, config).get("configurable", {})
+
+
+def address_in(config: RunnableConfig) -> tuple[str, str | None]:
+    configurable = config.get("configurable", {})
+    return configurable.get("checkpoint_ns") or "", configurable.get("checkpoint_id") or None
+
+
+def outputs_in(writes: Iterable[Write]) -> list[Write]:
+    return [write for write in writes if write[0] not in _CONTROL]
+
+
+def by_task(pending: Iterable[tuple[str, str, Any]] | None) -> dict[str, list[Write]]:
+    tasks = defaultdict(list)
+    for task, channel, value in pending or ():
+        tasks[str(task)].append((channel, value))
+    return tasks
+
+
+def describe_task(task: str, writes: Sequence[Write], digest: Callable[[list[Write]], str] | None = None) -> Json:
+    last, outputs = dict(writes), outputs_in(writes)
+    raised = last.get(INTERRUPT, ())
+    return present(
+        task=task,
+        resumes=len(last[RESUME]) if isinstance(last.get(RESUME), list) else 0,
+        interrupts=[
+            {"question": shown(each.value), **present(id=each.id, schema=getattr(each, "response_schema", None))}
+            for each in (raised if isinstance(raised, list | tuple) else [raised])
+            if hasattr(each, "id")
+        ],
+        finished=bool(outputs),
+        digest=digest(outputs) if digest and outputs and ERROR not in last else None,
+    )
+
+
+def keep(writes: list[Write], kept: Mapping[str, Any] | None) -> list[Write]:
+    """A task's writes as they were when the fork's ask was open."""
+    if not kept or kept["finished"]:
+        return writes if kept else []
+    answers = [(name, value[: kept["resumes"]]) for name, value in writes if name == RESUME and kept["resumes"]]
+    return [write for write in writes if write[0] == INTERRUPT] + answers
+
+
+def next_nodes(graph: Graph, checkpoint: Checkpoint) -> list[str]:
+    """The nodes that a checkpoint triggers."""
+    values, versions, seen = checkpoint["channel_values"], checkpoint["channel_versions"], checkpoint["versions_seen"]
+    nodes = {getattr(send, "node", "") for send in values.get("__pregel_tasks") or ()}
+    for name, value in values.items():
+        due = [
+            node for node in graph.trigger_to_nodes.get(name, ()) if seen.get(node, {}).get(name) != versions.get(name)
+        ]
+        channel: Any = graph.channels.get(name)
+        if due and channel.from_checkpoint(value).is_available():
+            nodes.update(due)
+    return sorted(nodes)
+
+
+def graph_at(root: Graph, ns: str) -> Any:
+    """The graph whose checkpoints are in this namespace, if LangGraph can find it."""
+    parts = ns.split("|")
+    # A number marks a node's second subgraph, and only its first is known.
+    if not ns or any(part.isdigit() for part in parts):
+        return None if ns else root
+    path = "|".join(part.split(":")[0] for part in parts)
+    return next((graph for name, graph in root.get_subgraphs(namespace=path, recurse=True) if name == path), None)
+
+
+def node_attempt() -> int:
+    """It rises each time that the running node is retried."""
+    attempt: int = get_config()["configurable"][RUNTIME].execution_info.node_attempt
+    return attempt
+
+
+class SubgraphCounter:
+    """Counts from zero in each attempt. LangGraph would give a retried node's subgraph a new namespace, where its
+    effects would fire again."""
+
+    def __init__(self, present_attempt: Callable[[], int]) -> None:
+        self._attempts: dict[int, Callable[[], int]] = {node_attempt(): present_attempt}
+
+    def __call__(self) -> int:
+        return self._attempts.setdefault(node_attempt(), itertools.count().__next__)()
