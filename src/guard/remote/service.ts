@@ -43,7 +43,9 @@ export class GuardService {
     }
   }
 
+  /** The store may be closing too, so the turns write nothing more. Their threads pass on as a dead owner's do. */
   async close(): Promise<void> {
+    for (const { turn } of this.holdings.values()) turn?.owner.journal.abandon();
     await Promise.all([...this.holdings.keys()].map((handle) => this.giveUp(handle)));
     await this.threads.close();
   }

@@ -87,7 +87,8 @@ export class Threads {
   async close(): Promise<void> {
     while (this.held.size > 0) await Promise.all(this.held.values());
     clearInterval(this.beat);
-    if (this.beat) await this.client.store.retire(this.lease.worker).catch(this.client.report);
+    // If this fails, the lease runs out by itself.
+    if (this.beat) await this.client.store.retire(this.lease.worker).catch(() => {});
   }
 
   private async reading<Result>(id: string, read: (thread: Thread) => Result | Promise<Result>) {

@@ -1,3 +1,4 @@
+import { guardRoutes } from "../../guard/remote/routes.js";
 import type { Route } from "../route.js";
 import { askRoutes } from "./asks.js";
 import { eventRoutes } from "./events.js";
@@ -13,4 +14,5 @@ export const routes: readonly Route[] = [
   ...operatingRoutes,
   ...eventRoutes,
   ...storeRoutes,
+  ...guardRoutes,
 ];

@@ -93,4 +93,5 @@ def _content(value: Any, depth: int) -> Any:
     if isinstance(value, set | frozenset):
         return sorted(json_digest(_content(item, depth + 1)) for item in value)
     # The default form of an object holds its address.
-    return type(value).__qualname__ if type(value).__repr__ is object.__repr__ else value
+    kind: Any = type(value)
+    return kind.__qualname__ if kind.__repr__ is object.__repr__ else value
