@@ -1,4 +1,3 @@
-import copy
 import os
 import sqlite3
 from collections.abc import AsyncIterator, Iterator, Mapping, Sequence
@@ -20,6 +19,7 @@ from onceward._types import Resource
 from onceward.langgraph._controls import Controls
 from onceward.langgraph._guardian import Guardian, saver_of
 from onceward.langgraph._internals import Graph
+from onceward.langgraph._recast import recast
 from onceward.langgraph._support import check_support
 from onceward.langgraph._validity import SchemaOption, Validity
 
@@ -96,9 +96,9 @@ def guard(
     client = _client(saver_of(graph), store, server, token, wait, lease)
     kind = type(graph)
     guardian = Guardian(kind, client, Validity(graph, schema), settings, resources)
-    guarded = copy.copy(graph)
-    guarded.__class__ = type(kind.__name__, (_Guarded, kind), {"_onceward": guardian, "__module__": kind.__module__})
-    setattr(type(guarded), "_onceward_controls", Controls(guardian, guarded, name is not None))  # noqa: B010
+    guarded_kind: Any = type(kind.__name__, (_Guarded, kind), {"_onceward": guardian, "__module__": kind.__module__})
+    guarded: AnyGraph = recast(graph, guarded_kind)
+    guarded_kind._onceward_controls = Controls(guardian, guarded, name is not None)
     return guarded
 
 

@@ -1,5 +1,4 @@
 import asyncio
-import copy
 from collections.abc import AsyncIterator, Iterator, Sequence
 from contextlib import aclosing, closing
 from typing import Any
@@ -17,6 +16,7 @@ from onceward.langgraph._inspector import Inspector
 from onceward.langgraph._internals import SAVER, TASK, Graph, configurable_of
 from onceward.langgraph._pins import Loaded
 from onceward.langgraph._reading_saver import ReadingSaver
+from onceward.langgraph._recast import recast
 from onceward.langgraph._turn_saver import TurnSaver
 from onceward.langgraph._validity import Validity
 
@@ -131,7 +131,6 @@ class Guardian:
 
     def _plain(self, graph: Graph, saver: ReadingSaver | None = None) -> Any:
         """The graph as LangGraph made it. The user's keeps its own checkpointer, and one call sees this with ours."""
-        plain: Any = copy.copy(graph)
-        plain.__class__ = self._kind
+        plain = recast(graph, self._kind)
         plain.checkpointer = saver or graph.checkpointer
         return plain

@@ -3,7 +3,6 @@
 Those change when a class gets a new default, and a parked thread must outlive an upgrade.
 """
 
-import copy
 import functools
 import json
 from collections.abc import Iterator
@@ -13,6 +12,7 @@ from typing import Any
 
 from langgraph.checkpoint.base import BaseCheckpointSaver
 
+from onceward.langgraph._recast import recast
 from onceward.langgraph._values import digest
 
 
@@ -80,9 +80,8 @@ def _tapped(kind: type) -> type:
 def tap(saver: BaseCheckpointSaver[Any]) -> None:
     """Gives the saver a copy of its serializer that can be listened to. What it stores and loads stays the same."""
     if not isinstance(saver.serde, _Tap):
-        serde: Any = copy.copy(saver.serde)
-        serde.__class__ = _tapped(serde.__class__)
-        saver.serde = serde
+        kind: type = type(saver.serde)
+        saver.serde = recast(saver.serde, _tapped(kind))
 
 
 @contextmanager
