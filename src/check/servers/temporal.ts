@@ -11,7 +11,8 @@ async function startThrowaway(workspace: Workspace, copyOf?: string): Promise<Sp
   if (copyOf) {
     const { default: Database } = await import("better-sqlite3");
     const source = new Database(copyOf, { readonly: true, timeout: 30_000 });
-    source.prepare("VACUUM INTO ?").run(file);
+    // All pages in one go: a backup in steps starts over whenever the live server writes.
+    await source.backup(file, { progress: () => 2 ** 30 });
     source.close();
   }
   const daemon = await startDaemon(workspace, {
