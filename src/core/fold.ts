@@ -143,9 +143,27 @@ function change(state: RunState, record: LogRecord): void {
 }
 
 function opFor(state: RunState, id: string, kind: OpKind): Op {
-  const op = state.ops.get(id) ?? { id, kind, phase: "open", position: state.length, failures: 0 };
+  const op = state.ops.get(id) ?? newOp(id, kind, state.length);
   if (op.phase === "settled") throw new Error(`a record for ${JSON.stringify(id)}, which was already settled`);
   return op;
+}
+
+/** Every field is there from the start, since adding one to a copy makes V8 ten times slower. */
+function newOp(id: string, kind: OpKind, position: number): Op {
+  return {
+    id,
+    kind,
+    phase: "open",
+    position,
+    failures: 0,
+    opening: undefined,
+    handle: undefined,
+    deadline: undefined,
+    retryAt: undefined,
+    doubt: undefined,
+    outcome: undefined,
+    settledAt: undefined,
+  };
 }
 
 function keepOpen(state: RunState, op: Op): void {

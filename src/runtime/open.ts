@@ -74,7 +74,11 @@ export async function open(options: OpenOptions): Promise<Engine> {
   const start: Client["start"] = (log, run) => (worker ? worker.start(log, run) : create(env, log, run));
   const stopWork = async ({ grace = "5s", timeout = "30s" }: CloseOptions) =>
     worker?.close({ grace: milliseconds("grace", grace), timeout: milliseconds("timeout", timeout) });
-  return createEngine({ ...env, workflows, resources, start, changes: new Changes(env) }, stopWork, release);
+  return createEngine(
+    { ...env, workflows, resources, start, changes: new Changes(env), liveLog: (id) => worker?.logOf(id) },
+    stopWork,
+    release,
+  );
 }
 
 function byName(workflows: readonly Workflow[]): Map<string, Workflow> {

@@ -1,4 +1,5 @@
 import type { Environment } from "../environment.js";
+import type { RunLog } from "../log/run-log.js";
 import type { Starter } from "../worker/starter.js";
 import type { Resource } from "../workflow/resource.js";
 import type { Workflow } from "../workflow/workflow.js";
@@ -10,6 +11,8 @@ export interface Client extends Environment {
   readonly resources: ReadonlyMap<string, Resource>;
   readonly start: Starter["start"];
   readonly changes: Changes;
+  /** The log of a run that this engine is working on. */
+  liveLog(id: string): RunLog | undefined;
 }
 
 export interface Receipt {

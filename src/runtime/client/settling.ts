@@ -44,6 +44,9 @@ class SettlingWatch {
   async look(id: string, mustExist = false): Promise<Settled | undefined> {
     const { client } = this;
     this.follower.follow(id);
+    // The log that the run's owner has here may spare a read.
+    const live = client.liveLog(id);
+    if (live) this.logs.set(id, live);
     const head = await readHead(client.store, id);
     if (!head && mustExist) throw unknownRun(id);
     if (!head) return undefined;
@@ -84,7 +87,7 @@ class SettlingWatch {
   /** A long sleep is polled many times, so a log is read again only when its head has moved. */
   private async logAt(head: Head): Promise<RunLog | undefined> {
     const known = this.logs.get(head.id);
-    if (known?.head.length === head.length && known.head.epoch === head.epoch) return known;
+    if (known?.head.length === head.length && known.head.epoch === head.epoch) return Object.assign(known, { head });
     try {
       const log = await loadOrBlock(this.client, head.id);
       this.logs.set(head.id, log);

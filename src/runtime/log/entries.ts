@@ -11,7 +11,9 @@ export type StoredRecord = LogRecord & { readonly token?: string };
 export function seal(records: readonly StoredRecord[], previousSum: string): Entry[] {
   let sum = previousSum;
   return records.map((record) => {
-    const header = JSON.stringify({ v: recordFormat, ...record, value: undefined });
+    const fields: Record<string, unknown> = { v: recordFormat };
+    for (const key in record) if (key !== "value") fields[key] = record[key as keyof StoredRecord];
+    const header = JSON.stringify(fields);
     const body = "value" in record && record.value !== undefined ? `${header}\n${record.value}` : header;
     sum = checksum(sum + body);
     return { body, sum };

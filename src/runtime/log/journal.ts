@@ -157,7 +157,7 @@ export class Journal {
 
   private fenced(request: JournalRequest): Command {
     if (request.type === "resolve" || request.type === "return" || request.type === "revoke") return request;
-    return { ...request, fence: { epoch: this.epoch, round: this.round } };
+    return Object.assign(request, { fence: { epoch: this.epoch, round: this.round } });
   }
 
   private alone<Result>(ifOver: Result, work: () => Promise<Result>): Promise<Result> {

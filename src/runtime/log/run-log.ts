@@ -98,8 +98,28 @@ export class RunLog {
   landed(records: readonly StoredRecord[], write: Write, now: number): void {
     for (const record of records) this.add(record);
     this.sum = write.entries.at(-1)?.sum ?? this.sum;
-    const before = "epoch" in write.expect ? this.head : { id: this.id, serial: 0, createdAt: now, ...write.expect };
-    this.head = { ...before, ...write.row, length: this.state.length, sum: this.sum, updatedAt: now };
+    const { workflow, parent, base } = "epoch" in write.expect ? this.head : write.expect;
+    // The store gives out serials, so a run that was only just made here has 0.
+    const { serial = 0, createdAt = now } = this.head ?? {};
+    const { status, owner, epoch, due, recoveries, blocked } = write.row;
+    const { id, sum, state } = this;
+    this.head = {
+      id,
+      serial,
+      workflow,
+      parent,
+      base,
+      status,
+      owner,
+      epoch,
+      due,
+      recoveries,
+      blocked,
+      length: state.length,
+      sum,
+      createdAt,
+      updatedAt: now,
+    };
   }
 
   private take(entries: Snapshot["entries"]): void {

@@ -93,10 +93,13 @@ export function toJsonSchema(schema: Schema | undefined): JsonSchema | undefined
   }
 }
 
+let jsonSchemaLibrary: Promise<typeof import("@cfworker/json-schema")> | undefined;
+
 export async function validateByJsonSchema(schema: JsonSchema, value: unknown, subject: Subject): Promise<void> {
   if (Object.keys(schema).every((key) => ["$comment", "description", "title"].includes(key))) return;
   if (value === undefined && "default" in schema) return;
-  const { Validator } = await import("@cfworker/json-schema");
+  jsonSchemaLibrary ??= import("@cfworker/json-schema");
+  const { Validator } = await jsonSchemaLibrary;
   let errors: { instanceLocation: string; error: string; keyword: string }[];
   try {
     errors = new Validator(structuredClone(schema), "2020-12", false).validate(asJson(value)).errors;

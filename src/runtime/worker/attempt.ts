@@ -20,23 +20,6 @@ export interface AttemptStage {
   leave(attempt: Attempt): void;
 }
 
-/** What the user's function is given. An AbortController is costly, so it is made only for those who look. */
-class Given implements EffectAttempt {
-  readonly #source: Attempt;
-  readonly attempt: number;
-  readonly key!: string;
-
-  constructor(source: Attempt) {
-    this.#source = source;
-    this.attempt = source.number;
-    if (source.plan.key !== undefined) this.key = source.plan.key;
-  }
-
-  get signal(): AbortSignal {
-    return this.#source.signal;
-  }
-}
-
 const never = new Promise<never>(() => {});
 
 export class Attempt {
@@ -82,7 +65,7 @@ export class Attempt {
       this.cutOff = fail;
       const callOff = timeout === undefined ? undefined : this.owner.env.host.after(timeout, () => this.timeOut());
       try {
-        Promise.resolve(this.stage.enter(this, () => work(new Given(this)))).then(ending(resolve), fail);
+        Promise.resolve(this.stage.enter(this, () => work(this.given()))).then(ending(resolve), fail);
       } catch (thrown) {
         fail(thrown);
       }
@@ -116,6 +99,13 @@ export class Attempt {
     this.refuseInTransaction("emit");
     if (this.over) return Promise.resolve();
     return this.owner.submit({ type: "chunk", op: this.op, attempt: this.number, value }).then(() => {});
+  }
+
+  /** An AbortController is costly, so it is made only for a function that looks at its signal. */
+  private given(): EffectAttempt {
+    const { key } = this.plan;
+    const given = key === undefined ? { attempt: this.number } : { attempt: this.number, key };
+    return Object.defineProperty(given, "signal", { enumerable: true, get: () => this.signal }) as EffectAttempt;
   }
 
   private async bindAndLoad(resource: Resource): Promise<unknown> {

@@ -27,6 +27,7 @@ export interface WorkerOptions {
 /** A run that the store has, or is about to have, under this worker's name. */
 interface Holding {
   readonly epoch: number;
+  log?: RunLog;
   execution?: Execution;
 }
 
@@ -102,6 +103,10 @@ export class Worker implements Workplace, Starter {
     this.env.report(new OncewardError("unknown-workflow", message, { workflow: workflow.name }));
   }
 
+  logOf(id: string): RunLog | undefined {
+    return this.held.get(id)?.log;
+  }
+
   slownessOf(id: string): number | undefined {
     return this.slowness.get(id);
   }
@@ -122,16 +127,16 @@ export class Worker implements Workplace, Starter {
   /** Runs go on until they park or end, for `grace`. Then nothing new starts, and calls in flight have until `timeout`. */
   async close({ grace, timeout }: { grace: number; timeout: number }): Promise<void> {
     this.enter("closing");
-    const finished = await this.allDone(Math.min(grace, timeout));
+    const finished = timeout === 0 || (await this.allDone(Math.min(grace, timeout)));
     this.enter("draining");
     if (!finished) await this.allDone(timeout - Math.min(grace, timeout));
     for (const { execution } of this.held.values()) execution?.journal.abandon();
     this.stopped = true;
     for (const stop of this.stops) stop();
     this.bell.ring();
+    this.places.disable();
     await this.looping;
     await this.env.store.retire(this.lease.worker).catch(this.env.report);
-    this.places.disable();
   }
 
   private enter(phase: Workplace["phase"]): void {
@@ -262,6 +267,7 @@ export class Worker implements Workplace, Starter {
     if (this.stopped) return;
     const execution = new Execution(this, workflow, log, confirmedAt);
     holding.execution = execution;
+    holding.log = log;
     let next = async (): Promise<string> => {
       await execution.run();
       return log.head.status;
