@@ -1,0 +1,84 @@
+/-! What a log holds, as in `src/core/records.ts`, without the fields that no decision reads. -/
+
+abbrev OpId := String
+abbrev Value := String
+abbrev Digest := String
+
+inductive Kind | step | emit | use | effect | ask | signal | sleep | child | merge
+  deriving DecidableEq
+
+inductive Recovery | hold | retry | lookup
+  deriving DecidableEq
+
+inductive Cause | crash | timeout | threw | lookupFailed | invalidResult
+  deriving DecidableEq
+
+inductive EndStatus | done | failed | cancelled
+  deriving DecidableEq
+
+/-- The id under which an ask is answered, or a doubt resolved. -/
+inductive Handle
+  | ask (op : OpId) (round : Nat)
+  | doubt (op : OpId) (intentPosition : Nat)
+  deriving DecidableEq
+
+def Handle.op : Handle → OpId
+  | .ask op _ | .doubt op _ => op
+
+structure Isolation where
+  stability : Bool
+  compatibility : Bool
+  inheritance : Bool
+
+structure Pin where
+  name : String
+  version : String
+  requires : List (String × List String)
+
+structure Parent where
+  id : String
+  depth : Nat
+
+structure Start where
+  id : String
+  workflow : String
+  value : Value
+  digest : Digest
+  parent : Option Parent
+  inherited : List Pin
+
+inductive Fact
+  | start (start : Start)
+  | fork (id source : String) (ask : Handle) (digest : Digest) (pins : List Pin)
+  | «end» (status : EndStatus) (value : Option Value) (op : Option OpId)
+  | retry
+  | result (op : OpId) (kind : Kind) (value : Value)
+  | failure (op : OpId) (kind : Kind) (value : Value) (retryAt : Option Nat)
+  | chunk (op : OpId) (epoch : Nat) (value : Value)
+  | intent (op : OpId) (key : String) (epoch : Nat) (recovery : Recovery) (undoable : Bool)
+  | doubt (op : OpId) (cause : Cause) (value : Option Value) (retryAt : Option Nat)
+  | resolution (op : OpId) (happened : Bool) (value : Option Value) (digest : Digest)
+  | ask (op : OpId) (value : Value) (digest : Digest) (deadline : Option Nat)
+  | answer (op : OpId) (value : Value) (digest : Digest)
+  | wait (op : OpId) (name : String) (deadline : Option Nat)
+  | signal (name : String) (value : Value) (key : Option String)
+  | sleep (op : OpId) (deadline : Nat)
+  | expiry (op : OpId)
+  | child (op : OpId) (value : Value) (isolation : Isolation) (pins : List Pin)
+  | join (op : OpId) (ok : Bool) (value : Value) (pins : List Pin) (isolation : Option Isolation)
+  | pin (pins : List Pin) (isolation : Isolation)
+  | revocation (name version : String)
+  | rebind (pins : List Pin)
+  | note (topic : String) (key : Option String) (value : Option Value)
+
+structure Record where
+  time : Nat
+  fact : Fact
+
+abbrev Log := List Record
+
+def Fact.value : Fact → Option Value
+  | .start { value, .. } | .result _ _ value | .failure _ _ value _ | .chunk _ _ value | .ask _ value _ _
+  | .answer _ value _ | .signal _ value _ | .child _ value _ _ | .join _ _ value _ _ => some value
+  | .end _ value _ | .doubt _ _ value _ | .resolution _ _ value _ | .note _ _ value => value
+  | _ => none

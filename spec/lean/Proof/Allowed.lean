@@ -1,0 +1,147 @@
+import Model.Store
+/-! What the sequencer guarantees of each record that it appends. The other proofs use this, never `decide`. -/
+
+def IsUnsettled (s : State) (id : OpId) (kind : Kind) : Prop :=
+  ∃ op, s.ops.get id = some op ∧ op.kind = kind ∧ op.isSettled = false
+
+/-- An effect runs again only if it is known not to have happened, or under "retry", and always with its first key. -/
+def MayRunAgain (op : Op) (key : String) : Prop :=
+  (op.phase = .open ∨ op.phase = .doubt ∧ op.intent.recovery = .retry) ∧ key = op.intent.key
+
+def Allowed (s : State) : Fact → Prop
+  | .result id kind _ => kind = .effect → IsUnsettled s id .effect
+  | .failure id kind _ _ => kind = .effect → IsUnsettled s id .effect
+  | .resolution id .. => IsUnsettled s id .effect
+  | .answer id .. => IsUnsettled s id .ask
+  | .intent id key .. => ∀ op, s.ops.get id = some op → MayRunAgain op key
+  | .retry => ∀ id op point, s.failed = some (id, op) → op.settledAt = some point → s.acted ≤ point + 1
+  | _ => True
+
+/-- A log in which every record was allowed where it stands. -/
+inductive Valid : Log → Prop
+  | nil : Valid []
+  | snoc {log r} : Valid log → Allowed (fold log) r.fact → Valid (log ++ [r])
+
+theorem fold_snoc (log : Log) (r : Record) : fold (log ++ [r]) = (fold log).apply r := by simp [fold]
+
+theorem Valid.split {before after : Log} {r : Record} (valid : Valid (before ++ r :: after)) :
+    Valid before ∧ Allowed (fold before) r.fact := by
+  generalize same : before ++ r :: after = log at valid
+  induction valid generalizing after with
+  | nil => simp at same
+  | @snoc log last valid allowed ih =>
+    rcases List.eq_nil_or_concat after with rfl | ⟨middle, final, rfl⟩
+    · obtain ⟨rfl, rest⟩ := List.append_inj' same rfl
+      cases rest
+      exact ⟨valid, allowed⟩
+    · exact ih (List.append_inj' (s₁ := before ++ r :: middle) (t₁ := [final]) (t₂ := [last]) (by simpa using same) rfl).1
+
+theorem Valid.prefix {before after : Log} (valid : Valid (before ++ after)) : Valid before := by
+  cases after with
+  | nil => simpa using valid
+  | cons => exact valid.split.1
+
+/-- Induction along a valid log, from some point of it on. -/
+theorem Valid.onward {P : State → Prop} {before after : Log} (valid : Valid (before ++ after)) (first : P (fold before))
+    (step : ∀ s r, Allowed s r.fact → P s → P (s.apply r)) : P (fold (before ++ after)) := by
+  induction after generalizing before with
+  | nil => simpa
+  | cons r rest ih =>
+    rw [List.append_cons] at valid ⊢
+    exact ih valid (fold_snoc .. ▸ step _ _ valid.prefix.split.2 first)
+
+/-- A decision is one allowed record, or records that are allowed anywhere. -/
+def Sound (s : State) (decision : Decision) : Prop :=
+  (∃ fact, decision.facts = [fact] ∧ Allowed s fact) ∨ ∀ fact ∈ decision.facts, ∀ s, Allowed s fact
+
+theorem Sound.refuse {s refusal} : Sound s (.refuse refusal) := .inr (by simp [Decision.facts])
+
+theorem Sound.one {s fact} (allowed : Allowed s fact) : Sound s (.append [fact]) := .inl ⟨fact, rfl, allowed⟩
+
+theorem Sound.ite {s a b} {c : Prop} [Decidable c] (yes : c → Sound s a) (no : ¬c → Sound s b) :
+    Sound s (if c then a else b) := by
+  split <;> simp_all
+
+theorem Sound.unlessBlocked {s reason decision} (sound : Sound s decision) : Sound s (.unlessBlocked reason decision) := by
+  cases reason
+  · exact sound
+  · exact .refuse
+
+/-- Walks through a decision's checks, and leaves what each appended record must satisfy. -/
+macro "walk" : tactic => `(tactic| repeat' first
+  | exact Sound.refuse | exact Sound.one trivial | apply Sound.one | (apply Sound.ite <;> intro _)
+  | apply Sound.unlessBlocked)
+
+theorem opBehind_eq_some {s : State} {kind handle op} (found : s.opBehind kind handle = some op) :
+    s.ops.get handle.op = some op ∧ op.kind = kind ∧ op.handle handle.op = some handle := by
+  simpa [State.opBehind, Option.filter_eq_some_iff] using found
+
+theorem admit_sound {s : State} {m id key recovery undoable}
+    (unsettled : ∀ op, s.ops.get id = some op → op.isSettled = false) : Sound s (s.admit m id key recovery undoable) := by
+  unfold State.admit
+  split
+  · walk; simp_all [Allowed]
+  · rename_i op found
+    have := unsettled op found
+    walk
+    cases phase : op.phase <;> simp_all [Allowed, MayRunAgain, Op.isSettled, Op.settledAt]
+
+theorem owner_sound {s : State} {limits m fence request} : Sound s (s.decideForOwner limits m fence request) := by
+  refine .ite (fun _ => .refuse) fun unsettled => .ite (fun _ => .refuse) fun fits => ?_
+  cases request <;> simp only [State.serveOwner]
+  case advance =>
+    refine .inr fun fact member s => ?_
+    simp only [Decision.facts, State.doubtOrphans, State.expiries, List.mem_append, List.mem_map] at member
+    rcases member with ⟨_, _, rfl⟩ | ⟨_, _, rfl⟩ <;> trivial
+  case doubt => unfold State.declareDoubt; split <;> walk
+  case admit id key recovery undoable =>
+    have : Sound s (s.admit m id key recovery undoable) :=
+      admit_sound fun op found => by simpa [OwnerRequest.op, found] using unsettled
+    walk <;> exact this
+  case complete id _ _ | fail id _ _ _ =>
+    walk <;> cases found : s.ops.get id <;> simp_all [Allowed, IsUnsettled, OwnerRequest.op, OwnerRequest.fits]
+  all_goals walk
+
+theorem client_sound {s : State} {limits m request} : Sound s (s.decideForClient limits m request) := by
+  cases request <;> simp only [State.decideForClient]
+  case answer =>
+    unfold State.answer
+    split <;> walk
+    rename_i op _ found _
+    have ⟨found, kind, _⟩ := opBehind_eq_some found
+    exact ⟨op, found, kind, by simp_all [Op.isSettled, Op.settledAt]⟩
+  case resolve =>
+    unfold State.resolve
+    dsimp only
+    split
+    · walk
+    · walk
+    · rename_i op found
+      have ⟨found, kind, _⟩ := opBehind_eq_some found
+      walk
+      · exact ⟨op, found, kind, by simp_all [Op.isSettled, Op.settledAt]⟩
+      · split <;> walk
+        exact ⟨op, found, kind, by cases phase : op.phase <;> simp_all [Op.isSettled, Op.settledAt, Op.isOrphan]⟩
+  case retry =>
+    walk
+    intro id op point failed settled
+    cases ended : s.ended <;> simp_all [State.canRetry]
+  all_goals walk
+
+theorem decide_sound {s : State} {limits m command} : Sound s (s.decide limits m command) := by
+  cases command <;> simp only [State.decide]
+  case start => unfold State.decideStart; split <;> walk
+  case owner => exact .ite (fun _ => .refuse) fun _ => .ite (fun _ => .refuse) fun _ => owner_sound
+  case client => exact .ite (fun _ => .refuse) fun _ => .ite (fun _ => .refuse) fun _ => client_sound
+  case note => walk
+
+theorem Valid.append {log : Log} {decision : Decision} (valid : Valid log) (sound : Sound (fold log) decision) (time : Nat) :
+    Valid (log ++ decision.facts.map (Record.mk time)) := by
+  rcases sound with ⟨fact, one, allowed⟩ | anywhere
+  · exact one ▸ valid.snoc allowed
+  · generalize decision.facts = facts at anywhere
+    induction facts generalizing log with
+    | nil => simpa
+    | cons fact rest ih =>
+      rw [List.map_cons, List.append_cons]
+      exact ih (valid.snoc (anywhere fact (by simp) _)) fun other member => anywhere other (by simp [member])

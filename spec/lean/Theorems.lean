@@ -1,0 +1,76 @@
+import Proof.Effects
+import Proof.Runs
+/-!
+What is proved about the sequencer. `play limits events` is the store after any commands, forks, takeovers and
+restarts, in any order, on any number of runs, under any clock.
+-/
+
+variable (limits : Limits) (events : List Event) (run : RunId)
+
+/-- CO: no two records of a log consume the same ask. -/
+theorem ask_consumed_at_most_once {before between after : Log} {first second : Record} {ask : Handle}
+    (log : (play limits events run).log = before ++ first :: between ++ second :: after)
+    (consumes : (fold before).consumedBy first.fact = some ask) :
+    (fold (before ++ first :: between)).consumedBy second.fact ≠ some ask :=
+  (log ▸ (play_healthy limits events run).valid).consumes_once consumes
+
+/-- AR: an accepted answer becomes one record, with the sender's value, which consumes the ask that the sender named. -/
+theorem accepted_answer_is_recorded {s : State} {m : Moment} {ask : Handle} {value digest facts}
+    (accepted : s.decide limits m (.client (.answer ask value digest)) = .append facts) :
+    facts = [.answer ask.op value digest] ∧ s.consumedBy (.answer ask.op value digest) = some ask := by
+  simp only [State.decide, State.unlessFenced] at accepted
+  split at accepted
+  · contradiction
+  · exact answer_consumes_named accepted
+
+/-- EO: once a log says that an effect happened, no later record admits it. -/
+theorem recorded_effect_never_admitted_again {before between after : Log} {said later : Record} {effect : OpId}
+    (log : (play limits events run).log = before ++ said :: between ++ later :: after)
+    (happened : said.fact.saysHappened effect) : ¬later.fact.admits effect :=
+  (log ▸ (play_healthy limits events run).valid).never_readmits happened
+
+/-- DD: a started effect is admitted again only if it did not happen or its recovery is "retry", with the same key. -/
+theorem doubt_is_never_guessed {before after : Log} {time effect key epoch recovery undoable} {op : Op}
+    (log : (play limits events run).log = before ++ ⟨time, .intent effect key epoch recovery undoable⟩ :: after)
+    (started : (fold before).ops.get effect = some op) :
+    (op.phase = .open ∨ op.phase = .doubt ∧ op.intent.recovery = .retry) ∧ key = op.intent.key :=
+  (log ▸ (play_healthy limits events run).valid).split.2 op started
+
+/-- After a takeover, whatever else happens, a command of an earlier owner changes nothing in the store. -/
+theorem stale_epoch_appends_nothing (store : Store) {command : Command} {fence : Fence} (now : Nat)
+    (fenced : command.fence = some fence) (earlier : fence.epoch ≤ (store run).epoch) :
+    let later := store.play limits (.takeover run :: events)
+    (later.step limits (.send run now command)).store = later := by
+  refine stale_step fenced (Nat.ne_of_lt (Nat.lt_of_lt_of_le ?_ (play_extends limits _ events run).2))
+  simp [Store.step, Store.set]
+  omega
+
+/-- FD: an accepted fork is a prefix of its parent and two records, and its ask has the fork's own answer. -/
+theorem fork_gets_its_own_answer (store : Store) (now : Nat) (f : ForkRequest) {facts : List Fact}
+    (accepted : (store.step limits (.fork run now f)).decision = .append facts) :
+    let fork := (store.step limits (.fork run now f)).store f.id
+    ((fold fork.log).ops.get f.ask.op).bind Op.value = some f.value ∧
+      ∃ shared marker answer, shared <+: (store run).log ∧ fork.log = shared ++ [marker, answer] := by
+  rcases fork_step limits store run now f with ⟨_, _, refused⟩ | ⟨point, _, _, _, decided, _, same⟩
+  · simp [refused] at accepted
+  · obtain ⟨rfl, op, found, _, unsettled⟩ := fork_accepted decided
+    simp only [same, Store.set, if_true, Run.append, Run.load, List.map]
+    refine ⟨?_, _, _, _, List.take_prefix point _, rfl⟩
+    rw [List.append_cons, fold_snoc, fold_snoc, get_after_answer (by exact found) unsettled]
+    rfl
+
+/-- FD: making a fork changes no run that exists, and commands to one run change no other. -/
+theorem fork_leaves_its_parent_alone (store : Store) (now : Nat) (f : ForkRequest) (command : Command) (other : RunId) :
+    ((store other).log ≠ [] → (store.step limits (.fork run now f)).store other = store other) ∧
+      (other ≠ f.id → (store.step limits (.send f.id now command)).store other = store other) := by
+  refine ⟨fun started => ?_, fun apart => by simp [Store.step, Store.set, apart]⟩
+  rcases fork_step limits store run now f with ⟨same, _⟩ | ⟨_, _, _, _, _, _, same⟩ <;> rw [same]
+  unfold Store.set; split <;> simp_all
+
+/-- RD: the state that was built up in memory is the one that a new process derives from the log alone. -/
+theorem state_is_a_function_of_the_log : (play limits events run).state = fold (play limits events run).log :=
+  (play_healthy limits events run).folded
+
+/-- PC: a log only grows. -/
+theorem log_only_grows (store : Store) : (store run).log <+: (store.play limits events run).log :=
+  (play_extends limits store events run).1

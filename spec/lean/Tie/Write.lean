@@ -1,0 +1,90 @@
+import Tie.Read
+/-! Writes decisions and states as words, for `spec/verify/tie/wire.ts` to compare with its own. -/
+
+class Write (α : Type) where
+  write : String → α → String
+
+infixl:60 " ≪ " => Write.write
+
+abbrev nameIn {α} [DecidableEq α] (choices : List (String × α)) : Write α :=
+  ⟨fun line value => line ++ " " ++ ((choices.find? (·.2 = value)).map (·.1)).getD "?"⟩
+
+instance : Write String := ⟨fun line word => line.push ' ' ++ word⟩
+instance : Write Nat := ⟨fun line number => line ≪ toString number⟩
+instance : Write Bool := ⟨fun line flag => line ≪ toString flag⟩
+instance {α} [Write α] : Write (Option α) := ⟨fun | line, some value => line ≪ value | line, none => line ≪ "-"⟩
+instance {α} [Write α] : Write (List α) := ⟨fun line items => items.foldl (· ≪ ·) (line ≪ items.length)⟩
+instance {α β} [Write α] [Write β] : Write (α × β) := ⟨fun line (a, b) => line ≪ a ≪ b⟩
+instance : Write Kind := nameIn kinds
+instance : Write Recovery := nameIn recoveries
+instance : Write Cause := nameIn causes
+instance : Write EndStatus := nameIn statuses
+instance : Write Isolation := ⟨fun line i => line ≪ i.stability ≪ i.compatibility ≪ i.inheritance⟩
+instance : Write Pin := ⟨fun line pin => line ≪ pin.name ≪ pin.version ≪ pin.requires⟩
+instance : Write Parent := ⟨fun line parent => line ≪ parent.id ≪ parent.depth⟩
+instance : Write Handle := ⟨fun
+  | line, .ask op round => line ≪ "ask" ≪ op ≪ round
+  | line, .doubt op position => line ≪ "doubt" ≪ op ≪ position⟩
+instance : Write Reason := ⟨fun
+  | line, .revoked resource => line ≪ "resource-revoked" ≪ resource
+  | line, .mergeSkew resource => line ≪ "merge-skew" ≪ resource
+  | line, .compatibilitySkew resource => line ≪ "compatibility-skew" ≪ resource⟩
+
+instance : Write Fact := ⟨fun line => fun
+  | .start s => line ≪ "start" ≪ s.id ≪ s.workflow ≪ s.value ≪ s.digest ≪ s.parent ≪ s.inherited
+  | .fork id source ask digest pins => line ≪ "fork" ≪ id ≪ source ≪ ask ≪ digest ≪ pins
+  | .end status value op => line ≪ "end" ≪ status ≪ value ≪ op
+  | .retry => line ≪ "retry"
+  | .result op kind value => line ≪ "result" ≪ op ≪ kind ≪ value
+  | .failure op kind value retryAt => line ≪ "failure" ≪ op ≪ kind ≪ value ≪ retryAt
+  | .chunk op epoch value => line ≪ "chunk" ≪ op ≪ epoch ≪ value
+  | .intent op key epoch recovery undoable => line ≪ "intent" ≪ op ≪ key ≪ epoch ≪ recovery ≪ undoable
+  | .doubt op cause value retryAt => line ≪ "doubt" ≪ op ≪ cause ≪ value ≪ retryAt
+  | .resolution op happened value digest => line ≪ "resolution" ≪ op ≪ happened ≪ value ≪ digest
+  | .ask op value digest deadline => line ≪ "ask" ≪ op ≪ value ≪ digest ≪ deadline
+  | .answer op value digest => line ≪ "answer" ≪ op ≪ value ≪ digest
+  | .wait op name deadline => line ≪ "wait" ≪ op ≪ name ≪ deadline
+  | .signal name value key => line ≪ "signal" ≪ name ≪ value ≪ key
+  | .sleep op deadline => line ≪ "sleep" ≪ op ≪ deadline
+  | .expiry op => line ≪ "expiry" ≪ op
+  | .child op value isolation pins => line ≪ "child" ≪ op ≪ value ≪ isolation ≪ pins
+  | .join op ok value pins isolation => line ≪ "join" ≪ op ≪ ok ≪ value ≪ pins ≪ isolation
+  | .pin pins isolation => line ≪ "pin" ≪ pins ≪ isolation
+  | .revocation name version => line ≪ "revocation" ≪ name ≪ version
+  | .rebind pins => line ≪ "rebind" ≪ pins
+  | .note topic key value => line ≪ "note" ≪ topic ≪ key ≪ value⟩
+
+instance : Write Refusal := ⟨fun line => fun
+  | .duplicate => line ≪ "duplicate"
+  | .conflict => line ≪ "conflict"
+  | .staleEpoch => line ≪ "stale-epoch"
+  | .rewound => line ≪ "rewound"
+  | .unknownRun => line ≪ "unknown-run"
+  | .unknownAsk => line ≪ "unknown-ask"
+  | .unknownDoubt => line ≪ "unknown-doubt"
+  | .ended => line ≪ "ended"
+  | .settled => line ≪ "settled"
+  | .inDoubt => line ≪ "in-doubt"
+  | .notAdmitted => line ≪ "not-admitted"
+  | .unsettled => line ≪ "unsettled"
+  | .notRetryable => line ≪ "not-retryable"
+  | .blocked reason => line ≪ "blocked" ≪ reason
+  | .limitExceeded => line ≪ "limit-exceeded"⟩
+
+instance : Write Phase := ⟨fun line => fun
+  | .open => line ≪ "open"
+  | .running => line ≪ "running"
+  | .doubt => line ≪ "doubt"
+  | .settled (.value value) position => line ≪ "value" ≪ value ≪ position
+  | .settled (.error value) position => line ≪ "error" ≪ value ≪ position
+  | .settled .expired position => line ≪ "expired" ≪ position⟩
+
+instance : Write Op := ⟨fun line op => line ≪ op.kind ≪ op.position ≪ op.failures ≪ op.retryAt ≪ op.phase⟩
+
+def Step.line (step : Step) : String :=
+  match step.decision with
+  | .append facts => "append" ≪ facts.map (step.time, ·)
+  | .refuse refusal => "refuse" ≪ refusal
+
+def State.line (s : State) : String :=
+  "state" ≪ s.length ≪ s.round ≪ s.ops.all ≪ s.inbox.mergeSort (·.1 ≤ ·.1) ≪ s.context.pins ≪ s.context.obstacle
