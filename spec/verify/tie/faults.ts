@@ -1,0 +1,46 @@
+// Shows that the tie can fail: each fault goes into a copy of the built sequencer, and must cause a disagreement.
+import type { Part } from "../part.js";
+import { type Edit, loadCore } from "./core.js";
+import { findDisagreement } from "./tie.js";
+
+const fault = (name: string, file: string, from: string, to: string) => ({ name, file, from, to });
+
+// biome-ignore format: one fault a line
+export const faults: readonly (Edit & { name: string })[] = [
+  fault("a stale epoch may write", "sequencer", "command.fence.epoch !== moment.epoch", "false"),
+  fault("code of an earlier round may write", "sequencer", "command.fence.round !== state.round", "false"),
+  fault("a settled operation runs again", "sequencer", 'op?.phase === "settled"', "false"),
+  fault("time goes back with the clock", "sequencer", "store.now < state.time", "false"),
+  fault("a blocked run goes on", "sequencer", "if (state.obstacle)", "if (false)"),
+  fault("a retry forgets what fired", "sequencer", "state.lastActedAt >", "-1 >"),
+  fault("a running effect is admitted again", "ledger", 'op?.phase === "running")', "false)"),
+  fault("a doubt is retried without its lookup", "ledger", 'intentOf(op).recovery !== "retry"', "false"),
+  fault("each attempt gets a new key", "ledger", "op ? intentOf(op).key : command.key", "command.key"),
+  fault("a takeover leaves no doubt", "ledger", "intentOf(op).epoch === epoch", "true"),
+  fault("a verdict settles a later attempt", "ledger", "op.handle === doubt", "true"),
+  fault("an effect with an invalid result runs again", "ledger", 'op.doubt?.cause === "invalid-result"', "false"),
+  fault("a losing answer is told it was a duplicate", "asks", "receipt === digest", "true"),
+  fault("an old answer reaches an ask that was put again", "fold", "askId(record.op, state.round)", "askId(record.op, 0)"),
+  fault("an answer counts at its deadline", "asks", "now < (op.deadline", "now <= (op.deadline"),
+  fault("a fork shares its parent's answer", "asks", "op.settledAt ??", ""),
+  fault("a fork is made over an unsettled effect", "asks", "unsettledWork(prefix).length > 0", "false"),
+  fault("a rebind rewinds past an effect", "rewind", "> state.lastActedAt", "> -1"),
+  fault("a signal's key is not remembered", "fold", "record.key !== undefined", "false"),
+  fault("a copy of a state loses its receipts", "state", "new Map(state.receipts)", "new Map()"),
+  fault("a held name takes a new version", "isolation", "isolation.stability ||", ""),
+  fault("a join overlooks a second version", "isolation", "ours && state.isolation.stability", "false"),
+  fault("a child inherits nothing", "isolation", "isolation.inheritance ?", "false ?"),
+  fault("misfitting pins pass", "isolation", "allowed.includes(other.version)", "true"),
+];
+
+export const seededFaults: Part = async (report, { seed }) => {
+  // A disagreement shows nothing about a fault unless the same sequences agree without it.
+  let needed = 0;
+  for (const edit of faults) {
+    const found = await findDisagreement(await loadCore(edit), seed, 20_000);
+    report.claim(found !== undefined, `${edit.name}: ${found ? `caught by sequence ${found.seed}` : "not caught"}`);
+    if (found) needed = Math.max(needed, found.seed - seed + 1);
+  }
+  const control = await findDisagreement(await loadCore(), seed, needed);
+  report.claim(control === undefined, "with no fault, those sequences agree");
+};

@@ -1,0 +1,92 @@
+// Plays one generated sequence on the TypeScript sequencer, as `Store.step` in spec/lean/Model/Store.lean does.
+import type { CommandOf, Decision } from "../../../dist/core/commands.js";
+import type { LogRecord } from "../../../dist/core/records.js";
+import type { RunState } from "../../../dist/core/state.js";
+import type { Core } from "./core.js";
+import { Dice } from "./dice.js";
+import { Generator, type Move, themes } from "./generate.js";
+import { writeCommand, writeDecision, writeState } from "./wire.js";
+
+export interface Sequence {
+  readonly seed: number;
+  /** Lines for the model, and what the TypeScript made of each. */
+  readonly events: string[];
+  readonly replies: string[];
+  readonly decisions: Decision[];
+}
+
+interface Run {
+  readonly id: string;
+  readonly log: LogRecord[];
+  state: RunState;
+  epoch: number;
+}
+
+export function playSequence(core: Core, seed: number): Sequence {
+  const sequence: Sequence = { seed, events: [], replies: [], decisions: [] };
+  const dice = new Dice(seed);
+  const generator = new Generator(dice);
+  const moves = [...dice.pick(themes), ...dice.pick(themes)];
+  const runs: Run[] = [{ id: "r0", log: [], state: core.emptyState(), epoch: 0 }];
+  let clock = 20;
+
+  function say(event: string, reply: () => string): void {
+    sequence.events.push(event);
+    try {
+      sequence.replies.push(reply());
+    } catch (error) {
+      sequence.replies.push(`throws ${error}`);
+    }
+  }
+
+  function commit(run: Run, decision: Decision): string {
+    sequence.decisions.push(decision);
+    for (const record of decision.records ?? []) {
+      run.log.push(record);
+      core.apply(run.state, record);
+    }
+    return writeDecision(decision);
+  }
+
+  function fork(parent: Run, command: CommandOf<"fork">, now: number): string {
+    const point = core.forkPoint(parent.state, command.ask);
+    if (point === undefined) return commit(parent, { refused: "unknown-ask" });
+    const log = parent.log.slice(0, point);
+    const run = { id: command.id, log, state: core.fold(log), epoch: 0 };
+    const decision = core.decide(run.state, command, { now, epoch: 0 });
+    if (!decision.refused) runs.push(run);
+    return commit(run, decision);
+  }
+
+  function play(run: Run, move: Move): void {
+    if (move === "takeover" || move === "restart") {
+      say(`${move} ${run.id}`, () => {
+        if (move === "takeover") run.epoch += 1;
+        else run.state = dice.oneIn(2) ? core.fold(run.log) : core.copyState(run.state);
+        return "append 0";
+      });
+      return;
+    }
+    clock += dice.below(3);
+    const now = dice.oneIn(20) ? clock - dice.below(20) : clock;
+    const command = generator.command(move, move === "fork" ? `r${runs.length}` : run.id, run.state, run.epoch, now);
+    const event = `${run.id} ${now} ${writeCommand(command)}`;
+    if (command.type === "fork") say(`fork ${event}`, () => fork(run, command, now));
+    else say(`send ${event}`, () => commit(run, core.decide(run.state, command, { now, epoch: run.epoch })));
+  }
+
+  const limits = {
+    recordsPerRun: dice.oneIn(12) ? 8 : 999,
+    charactersPerRun: dice.oneIn(12) ? 12 : 999,
+    childDepth: 2,
+  };
+  Object.assign(core.limits, limits);
+  say(`reset ${Object.values(limits).join(" ")}`, () => "reset");
+  for (let left = 10 + dice.below(41); left > 0; left--) {
+    const run = dice.pick(runs);
+    const starts = run.log.length === 0 && !dice.oneIn(10);
+    play(run, starts ? "start" : dice.pick(dice.oneIn(10) ? dice.pick(themes) : moves));
+  }
+  for (const run of runs) say(`show ${run.id}`, () => writeState(run.state));
+  return sequence;
+}

@@ -1,0 +1,160 @@
+// The words that the Lean model reads and writes (spec/lean/Tie). Fields go in a fixed order, "-" is a missing one,
+// and a list starts with its length. Fields that the sequencer only copies, such as `by` and `schema`, are left out.
+import type { Command, Decision, Fence } from "../../../dist/core/commands.js";
+import type { Reason } from "../../../dist/core/errors.js";
+import { askId, opOf } from "../../../dist/core/ids.js";
+import type { Isolation, LogRecord, Parent, Pin } from "../../../dist/core/records.js";
+import type { Op, RunState } from "../../../dist/core/state.js";
+
+type Field = string | number | boolean | undefined;
+
+function words(...fields: Field[]): string {
+  let line = `${fields[0] ?? "-"}`;
+  for (let index = 1; index < fields.length; index++) line += ` ${fields[index] ?? "-"}`;
+  return line;
+}
+
+const list = (items: readonly string[]) => words(items.length, ...items);
+const fence = (fence?: Fence) => fence && words(fence.epoch, fence.round);
+const parent = (parent?: Parent) => parent && words(parent.id, parent.depth);
+const level = (level?: Isolation) => level && words(level.stability, level.compatibility, level.inheritance);
+const reason = (reason?: Reason) => reason && words(reason.code, String(reason.facts?.resource));
+const needs = (pin: Pin) =>
+  list(Object.entries(pin.requires ?? {}).map(([name, allowed]) => words(name, list(allowed))));
+const pins = (pins: readonly Pin[] = []) => list(pins.map((pin) => words(pin.name, pin.version, needs(pin))));
+
+function handle(id: string): string {
+  const op = opOf(id);
+  const number = Number(/\d+$/.exec(id.slice(op.length))?.[0] ?? 0);
+  return words(id === askId(op, number) ? "ask" : "doubt", op, number);
+}
+
+export function writeCommand(c: Command): string {
+  switch (c.type) {
+    case "start":
+      return words(c.type, c.id, c.workflow, c.value, c.digest, parent(c.parent), pins(c.inherited));
+    case "advance":
+      return words(c.type, fence(c.fence));
+    case "complete":
+      return words(c.type, fence(c.fence), c.op, c.kind, c.value);
+    case "fail":
+      return words(c.type, fence(c.fence), c.op, c.kind, c.value, c.retryAt);
+    case "chunk":
+      return words(c.type, fence(c.fence), c.op, c.value);
+    case "admit":
+      return words(c.type, fence(c.fence), c.op, c.key, c.recovery, c.undoable ?? false);
+    case "doubt":
+      return words(c.type, fence(c.fence), c.op, c.cause, c.value, c.retryAt);
+    case "ask":
+      return words(c.type, fence(c.fence), c.op, c.value, c.digest, c.timeout);
+    case "wait":
+      return words(c.type, fence(c.fence), c.op, c.name, c.timeout);
+    case "sleep":
+      return words(c.type, fence(c.fence), c.op, c.duration);
+    case "spawn":
+      return words(c.type, fence(c.fence), c.op, c.value, level(c.isolation));
+    case "merge":
+      return words(c.type, fence(c.fence), c.op, c.value, pins(c.pins), level(c.isolation));
+    case "pin":
+      return words(c.type, fence(c.fence), pins(c.pins), level(c.isolation));
+    case "finish":
+      return words(c.type, fence(c.fence), c.status, c.value, c.op);
+    case "fork":
+      return words(c.id, handle(c.ask), c.value, c.digest, c.pins && pins(c.pins));
+    case "answer":
+      return words(c.type, handle(c.ask), c.value, c.digest);
+    case "signal":
+      return words(c.type, c.name, c.value, c.key);
+    case "resolve":
+      return words(c.type, handle(c.doubt), c.happened, c.value, c.digest, c.late ?? false);
+    case "return":
+      return words(c.type, c.op, c.ok, c.value, pins(c.pins));
+    case "cancel":
+      return c.type;
+    case "retry":
+      return words(c.type, c.revive ?? false);
+    case "revoke":
+      return words(c.type, c.name, c.version);
+    case "rebind":
+      return words(c.type, pins(c.pins));
+    case "note":
+      return words(c.type, fence(c.fence), c.topic, c.key, c.value, c.once ?? false);
+  }
+}
+
+function writeRecord(r: LogRecord): string {
+  switch (r.type) {
+    case "start":
+      return writeCommand(r);
+    case "fork":
+      return words(r.type, r.id, r.from, handle(r.ask), r.digest, pins(r.pins));
+    case "end":
+      return words(r.type, r.status, r.value, r.op);
+    case "retry":
+      return r.type;
+    case "result":
+      return words(r.type, r.op, r.kind, r.value);
+    case "failure":
+      return words(r.type, r.op, r.kind, r.value, r.retryAt);
+    case "chunk":
+      return words(r.type, r.op, r.epoch, r.value);
+    case "intent":
+      return words(r.type, r.op, r.key, r.epoch, r.recovery, r.undoable ?? false);
+    case "doubt":
+      return words(r.type, r.op, r.cause, r.value, r.retryAt);
+    case "resolution":
+      return words(r.type, r.op, r.happened, r.value, r.digest);
+    case "ask":
+      return words(r.type, r.op, r.value, r.digest, r.deadline);
+    case "answer":
+      return words(r.type, r.op, r.value, r.digest);
+    case "wait":
+      return words(r.type, r.op, r.name, r.deadline);
+    case "signal":
+      return words(r.type, r.name, r.value, r.key);
+    case "sleep":
+      return words(r.type, r.op, r.deadline);
+    case "expiry":
+      return words(r.type, r.op);
+    case "child":
+      return words(r.type, r.op, r.value, level(r.isolation), pins(r.pins));
+    case "join":
+      return words(r.type, r.op, r.ok, r.value, pins(r.pins), level(r.isolation));
+    case "pin":
+      return words(r.type, pins(r.pins), level(r.isolation));
+    case "revocation":
+      return words(r.type, r.name, r.version);
+    case "rebind":
+      return words(r.type, pins(r.pins));
+    case "note":
+      return words(r.type, r.topic, r.key, r.value);
+  }
+}
+
+export function writeDecision(decision: Decision): string {
+  if (!decision.refused) return words("append", list(decision.records.map((r) => words(r.at, writeRecord(r)))));
+  return decision.reason
+    ? words("refuse", decision.refused, reason(decision.reason))
+    : words("refuse", decision.refused);
+}
+
+function writeOp({ id, kind, position, failures, retryAt, phase, outcome, settledAt }: Op): string {
+  const how = outcome && (outcome.is === "expired" ? outcome.is : words(outcome.is, outcome.value));
+  return words(id, kind, position, failures, retryAt, phase === "settled" ? words(how, settledAt) : phase);
+}
+
+export function writeState(state: RunState): string {
+  const inbox = [...state.inbox.keys()]
+    .sort()
+    .flatMap((name) => state.inbox.get(name)?.map((value) => words(name, value)) ?? []);
+  const ops = list(Array.from(state.ops.values(), writeOp));
+  return words(
+    "state",
+    state.length,
+    state.round,
+    ops,
+    list(inbox),
+    pins([...state.pins.values()]),
+    reason(state.obstacle),
+  );
+}
