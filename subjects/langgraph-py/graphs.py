@@ -1,7 +1,7 @@
 """The five workflows of docs/subjects.md as LangGraph graphs."""
 
 from itertools import pairwise
-from typing import Any, Protocol
+from typing import Any, Protocol, TypeAlias
 
 from langgraph.checkpoint.base import BaseCheckpointSaver
 from langgraph.graph import END, START, StateGraph
@@ -17,7 +17,7 @@ class State(BaseModel):
     payment: int | None = None
 
 
-Graph = CompiledStateGraph[State, None, State, State]
+Graph: TypeAlias = CompiledStateGraph[State, None, State, State]
 
 
 class Bodies(Protocol):

@@ -1,0 +1,157 @@
+"""The five workflows of docs/subjects.md as CrewAI flows."""
+
+from typing import Any
+
+from crewai.flow import Flow, HumanFeedbackPending, PendingFeedbackContext, and_, human_feedback, listen, start
+from crewai.flow.human_feedback import HumanFeedbackResult
+from onceward_subject import World
+from pydantic import BaseModel
+
+
+class State(BaseModel):
+    id: str = ""
+    order: str = ""
+    amount: int | None = None
+    approved: bool | None = None
+    payment: int | None = None
+
+
+class PlainFlow(Flow[State]):
+    # These flows remember nothing, and loading the vector store would cost each process seconds.
+    _skip_auto_memory = True
+
+
+class Later:
+    """A feedback provider that parks the flow until the answer comes."""
+
+    def request_feedback(self, context: PendingFeedbackContext, flow: Flow[Any]) -> str:
+        raise HumanFeedbackPending(context=context)
+
+
+def build_flow(workflow: str, world: World) -> type[Flow[State]]:
+    """CrewAI makes instances by itself when it restores a flow, so the classes close over the world."""
+
+    def effect(flow: Flow[State], name: str) -> None:
+        for field, value in world.effect(name, flow.state).items():
+            setattr(flow.state, field, value)
+
+    # Without `emit`, which asks a model, the answer reaches the next method as text.
+    ask = human_feedback(message="Go on?", provider=Later())
+
+    class Straight(PlainFlow):
+        @start()
+        def reserve(self) -> None:
+            effect(self, "reserve")
+
+        @listen(reserve)
+        def charge(self) -> None:
+            effect(self, "charge")
+
+        @listen(charge)
+        def email(self) -> None:
+            effect(self, "email")
+
+    class Parallel(PlainFlow):
+        @start()
+        def reserve(self) -> None:
+            effect(self, "reserve")
+
+        @listen(reserve)
+        def charge(self) -> None:
+            effect(self, "charge")
+
+        @listen(reserve)
+        def email(self) -> None:
+            effect(self, "email")
+
+    class OneGate(PlainFlow):
+        @start()
+        def reserve(self) -> None:
+            effect(self, "reserve")
+
+        @listen(reserve)
+        @ask
+        def approve(self) -> None: ...
+
+        @listen(approve)
+        def decide(self, answer: HumanFeedbackResult) -> None:
+            self.state.approved = answer.feedback == "yes"
+
+        @listen(decide)
+        def charge(self) -> None:
+            if self.state.approved:
+                effect(self, "charge")
+
+        @listen(charge)
+        def email(self) -> None:
+            effect(self, "email")
+
+    class TwoGates(PlainFlow):
+        @start()
+        def reserve(self) -> None:
+            effect(self, "reserve")
+
+        @listen(reserve)
+        @ask
+        def approve(self) -> None: ...
+
+        @listen(approve)
+        def decide(self, answer: HumanFeedbackResult) -> None:
+            self.state.approved = answer.feedback == "yes"
+
+        @listen(decide)
+        def charge(self) -> None:
+            if self.state.approved:
+                effect(self, "charge")
+
+        @listen(charge)
+        @ask
+        def confirm(self) -> None: ...
+
+        @listen(confirm)
+        def email(self) -> None:
+            effect(self, "email")
+
+    class Review(PlainFlow):
+        @start()
+        def review(self) -> None:
+            world.use("review")
+
+    class Research(PlainFlow):
+        @start()
+        def draft(self) -> None:
+            world.use("draft")
+
+        @listen(draft)
+        @ask
+        def approve(self) -> None: ...
+
+        @listen(approve)
+        def revise(self, answer: HumanFeedbackResult) -> None:
+            self.state.approved = answer.feedback == "yes"
+            world.use("revise")
+
+        @listen(revise)
+        def child(self) -> None:
+            Review().kickoff()
+
+        @listen(child)
+        def left(self) -> None:
+            world.use("left")
+
+        @listen(child)
+        def right(self) -> None:
+            world.use("right")
+
+        @listen(and_(left, right))
+        def email(self) -> None:
+            effect(self, "email")
+
+    flows: dict[str, type[Flow[State]]] = {
+        "straight": Straight,
+        "approval": OneGate,
+        "two-gates": TwoGates,
+        "parallel": Parallel,
+        "research": Research,
+    }
+    return flows[workflow]

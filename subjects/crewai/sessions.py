@@ -1,0 +1,106 @@
+"""The calls of the subject protocol for CrewAI's two ways to persist a flow. Both park an ask in the SQLite store."""
+
+import json
+import os
+from pathlib import Path
+from typing import Any
+
+import stores
+from crewai import CheckpointConfig
+from crewai.events import crewai_event_bus
+from crewai.flow import HumanFeedbackPending, persist
+from crewai.flow.persistence import SQLiteFlowPersistence
+from flows import build_flow
+from onceward_subject import Json, Setup, World, framework
+from views import DONE, waiting
+
+
+def to_view(outcome: Any) -> Json:
+    return waiting(outcome.context.method_name) if isinstance(outcome, HumanFeedbackPending) else DONE
+
+
+class Session:
+    def __init__(self, setup: Setup, world: World) -> None:
+        os.environ["CREWAI_STORAGE_DIR"] = setup.folder
+        self.checkpoints = Path(setup.folder, "checkpoints")
+        self.flow = build_flow(setup.workflow, world)
+        self.patches = stores.watch_writes(world)
+
+    def settings(self, run: str) -> dict[str, Any]:
+        """What the flow's constructor is given."""
+        return {}
+
+    def restart(self, run: str, input: Json) -> Json:
+        raise NotImplementedError
+
+    def start(self, run: str, input: Json) -> Json:
+        with framework():
+            return to_view(self.flow(**self.settings(run)).kickoff(inputs={"id": run, **input}))
+
+    def answer(self, run: str, ask: str, value: bool) -> Json:
+        with framework():
+            return to_view(self.flow.from_pending(run, **self.settings(run)).resume("yes" if value else "no"))
+
+    def recover(self, run: str, input: Json) -> Json:
+        with framework():
+            pending = SQLiteFlowPersistence().load_pending_feedback(run)
+        return waiting(pending[1].method_name) if pending else self.restart(run, input)
+
+    def dump(self, run: str) -> list[str]:
+        return stores.dump(self.checkpoints)
+
+    def damage(self, run: str, how: str) -> int:
+        return stores.damage(self.checkpoints, how)
+
+    def close(self) -> None:
+        crewai_event_bus.flush()
+        self.patches.close()
+
+
+class PersistSession(Session):
+    def __init__(self, setup: Setup, world: World) -> None:
+        super().__init__(setup, world)
+        persist()(self.flow)
+
+    def restart(self, run: str, input: Json) -> Json:
+        with framework():
+            return to_view(self.flow().kickoff(inputs={"id": run}))
+
+
+class CheckpointSession(Session):
+    def __init__(self, setup: Setup, world: World) -> None:
+        super().__init__(setup, world)
+        self.events = setup.options["events"]
+
+    def config(self, run: str, restore_from: Path | None = None) -> CheckpointConfig:
+        location = str(self.checkpoints / run)
+        return CheckpointConfig(location=location, on_events=self.events, restore_from=restore_from)
+
+    def settings(self, run: str) -> dict[str, Any]:
+        return {"checkpoint": self.config(run)}
+
+    def history(self, run: str) -> list[Path]:
+        """Oldest first, by the time of writing, as CrewAI orders them when it prunes."""
+        return sorted((self.checkpoints / run).glob("main/*.json"), key=lambda path: path.stat().st_mtime_ns)
+
+    def restart(self, run: str, input: Json) -> Json:
+        if not (history := self.history(run)):
+            return self.start(run, input)
+        with framework():
+            return to_view(self.flow().kickoff(from_checkpoint=self.config(run, history[-1])))
+
+    def fork(self, run: str, fork: str, ask: str, value: bool) -> Json:
+        """Forks the last checkpoint from before the ask, runs up to the ask, and answers."""
+        before_ask = [path for path in self.history(run) if ask not in completed_methods(path)][-1]
+        with framework():
+            branch = self.flow.fork(self.config(run, before_ask), branch=fork)
+            branch.kickoff()
+        return self.answer(branch.state.id, ask, value)
+
+
+def completed_methods(checkpoint: Path) -> list[str]:
+    return list(json.loads(checkpoint.read_text())["entities"][0]["checkpoint_completed_methods"])
+
+
+def open_session(setup: Setup, world: World) -> Session:
+    return {"persist": PersistSession, "checkpoint": CheckpointSession}[setup.options["store"]](setup, world)
