@@ -56,7 +56,11 @@ function describe(entry: HistoryEntry): [event: string, subject: string, detail:
     case "retry":
       return ["retry", "", ""];
     case "result":
-      return [entry.kind === "effect" ? "effect done" : entry.kind, entry.op, entry.kind === "use" ? "" : value];
+      return [
+        entry.kind === "effect" ? "effect done" : entry.acted ? "transaction" : entry.kind,
+        entry.op,
+        entry.kind === "use" ? "" : value,
+      ];
     case "failure":
       return [`${entry.kind} failed`, entry.op, error() + until("; again at", entry.retryAt)];
     case "chunk":

@@ -48,6 +48,7 @@ function change(state: RunState, record: LogRecord): void {
       return;
 
     case "result":
+      if (record.acted) state.lastActedAt = state.length;
       settle(state, opFor(state, record.op, record.kind), { is: "value", value: record.value });
       return;
     case "failure": {

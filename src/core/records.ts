@@ -60,7 +60,8 @@ export interface Fields {
   end: { status: EndStatus; value?: Value; op?: string; next?: string; by?: string };
   retry: { by?: string };
 
-  result: { op: string; kind: InstantKind | "effect"; value: Value; used?: Used };
+  /** `acted` marks a step whose SQL committed with this record, so that it changed the world as an effect does. */
+  result: { op: string; kind: InstantKind | "effect"; value: Value; used?: Used; acted?: true };
   /** Final, unless it has `retryAt`. For an effect it means that the effect is known not to have happened. */
   failure: { op: string; kind: InstantKind | "effect"; value: Value; retryAt?: number; used?: Used };
   /** Streamed from inside an attempt. */

@@ -1,5 +1,5 @@
 // A rewind makes workflow code do some operations again. The log keeps their records, and the state forgets them.
-// It never reaches back past an intent or a child, so nothing that changed the world is forgotten.
+// It never reaches back past an intent, a child or a transaction, so nothing that changed the world is forgotten.
 import { inboxOf, type Op, type RunState } from "./state.js";
 
 /** Asks again whatever is open, and whatever was answered with nothing fired since. */

@@ -85,6 +85,7 @@ function decideForOwner(state: RunState, command: OwnerCommand, moment: Moment):
 
   if (state.end) return refuse("ended");
   if (command.fence.round !== state.round) return refuse("rewound");
+  if (command.type === "complete" && command.acted && state.obstacle) return refuse("blocked", state.obstacle);
   if (command.type === "complete" || command.type === "fail") {
     return isFull(state) ? refuse("limit-exceeded") : append(outcome(command, at));
   }
@@ -192,7 +193,7 @@ function kindOf(command: OwnerCommand): OpKind | undefined {
 function outcome(command: CommandOf<"complete" | "fail">, at: number): LogRecord {
   const { op, kind, value, used } = command;
   return command.type === "complete"
-    ? { type: "result", at, op, kind, value, used }
+    ? { type: "result", at, op, kind, value, used, acted: command.acted }
     : { type: "failure", at, op, kind, value, used, retryAt: command.retryAt };
 }
 

@@ -50,7 +50,7 @@ export interface RunState {
   open: Set<string>;
   /** Settled operations in log order, which is the order in which workflow code gets their results. */
   order: string[];
-  /** Where the latest intent or child is. Nothing before it can be rewound. */
+  /** Where the latest intent, child or transaction is. Nothing before it can be rewound. */
   lastActedAt: number;
   /** For each ask and doubt that is closed, the digest of the value that closed it, or "" if none did. */
   receipts: Map<string, string>;
