@@ -51,7 +51,7 @@ export const components: Fields = {
   Answer: object({ at: time }, { value, by: text("Who gave it.") }),
   Ask: object(
     { ...ask, workflow: text(), state: oneOf("open", "answered", "expired", "closed") },
-    { ...askExtras, answer: named("Answer") },
+    { ...askExtras, answer: named("Answer"), position: whole("Of its record in the history.") },
   ),
   Doubt: object(
     {

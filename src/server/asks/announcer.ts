@@ -29,6 +29,14 @@ export interface AskNotice {
 
 export type AskHook = (notice: AskNotice) => unknown;
 
+/** When a run that still owes a notice is tried again, and its length and failed asks at the last try. */
+interface Setback {
+  readonly delay: number;
+  readonly due: number;
+  readonly length: number;
+  readonly failed: ReadonlySet<string>;
+}
+
 const pollMs = 1000;
 const restMs = 50;
 const hookTimeoutMs = 30_000;
@@ -41,7 +49,7 @@ export class Announcer {
   private readonly turn: Turn;
   private readonly working = new Map<string, Promise<void>>();
   private readonly calls = new Set<AbortController>();
-  private setbacks = new Map<string, { delay: number; due: number; length: number }>();
+  private setbacks = new Map<string, Setback>();
   private readonly done: Promise<void>;
   private closed = false;
 
@@ -101,25 +109,31 @@ export class Announcer {
   private async announceRun({ id, length }: Head): Promise<void> {
     const { client } = this;
     const mark = JSON.stringify(id);
+    const before = this.setbacks.get(id);
+    // A run that has moved is read before its time, for new asks. Those whose hook failed still wait.
+    const early = before && before.due > client.host.elapsed() ? before : undefined;
+    const failed = new Set(early?.failed);
     try {
       const log = await loadOrBlock(client, id);
       for (const found of asksOf(log)) {
         const key = found.op.handle;
-        if (this.closed || log.state.notes.get(noteKey(announcedTopic, key))?.value === mark) continue;
+        if (this.closed || failed.has(found.id) || log.state.notes.get(noteKey(announcedTopic, key))?.value === mark)
+          continue;
         if (await this.announce(found))
           await submit(client, log, { type: "note", topic: announcedTopic, key, value: mark });
+        else failed.add(found.id);
       }
     } catch (error) {
       if (!hasCode(error, "invalid-state", "run-pruned")) client.report(error);
     }
     // Also after success: a run that is still listed then, such as one whose ask has just expired, must not spin.
-    const delay = Math.min((this.setbacks.get(id)?.delay ?? retryAfter.least / 2) * 2, retryAfter.most);
-    this.setbacks.set(id, { delay, due: client.host.elapsed() + delay, length });
+    const delay = before ? Math.min(before.delay * 2, retryAfter.most) : retryAfter.least;
+    this.setbacks.set(id, { delay, due: client.host.elapsed() + delay, ...early, length, failed });
   }
 
   private async announce(found: FoundAsk): Promise<boolean> {
     if (found.op.phase !== "open") return false;
-    const { state, workflow, answer: _none, ...ask } = askState(this.client, found);
+    const { state, workflow, answer: _none, position: _position, ...ask } = askState(this.client, found);
     if (state !== "open") return false;
     const call = new AbortController();
     const { signal } = call;

@@ -22,6 +22,8 @@ export interface FoundAsk {
 
 export interface AskState extends AskView {
   readonly workflow: string;
+  /** Where its record is in the run's history. */
+  readonly position: number;
   /** `closed`: its run ended first. */
   readonly state: "open" | "answered" | "expired" | "closed";
   readonly answer?: { readonly value: unknown; readonly at: number; readonly by?: string };
@@ -53,14 +55,14 @@ export function askState(client: Client, found: FoundAsk): AskState {
   const answer = answerTo(client, found);
   const expired = deadline !== undefined && deadline <= (log.state.end?.at ?? now);
   return {
-    ...{ id, name: askName(client, found), run: log.id, workflow: log.head.workflow },
+    ...{ id, name: askName(client, found), run: log.id, workflow: log.head.workflow, position: op.position },
     ...{ question: client.codec.show(value), schema, askedAt, deadline, answer },
     state: answer ? "answered" : acceptsAnswer(log.state, op, now) ? "open" : expired ? "expired" : "closed",
   };
 }
 
 /** A guarded thread's asks have LangGraph's ids, and their names in notes. */
-export function askName({ codec }: Client, { log, op }: FoundAsk): string {
+function askName({ codec }: Client, { log, op }: FoundAsk): string {
   const noted = log.state.notes.get(noteKey("langgraph.interrupt", op.id))?.value;
   return (noted && (codec.show(noted) as { name?: string } | undefined)?.name) || nameOf(op.id);
 }

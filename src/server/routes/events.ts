@@ -9,14 +9,14 @@ import { stampOf } from "../store-changes.js";
 const restMs = 100;
 const unfinished = ["running", "waiting", "in-doubt", "blocked"] as const;
 
-/** Differs whenever the run, or an unfinished descendant whose asks and doubts it shows, has changed. */
+/** Differs whenever the run, or an unfinished descendant whose asks and doubts it shows, has changed, or it is forked. */
 async function stampOfTree({ store }: Client, id: string): Promise<string> {
   const own = await readHead(store, id);
   const heads = own ? [own] : [];
   for (const [index, { id: parent }] of heads.entries()) {
     if (index < 20) heads.push(...(await store.list({ parent, status: unfinished, limit: 100 })));
   }
-  return heads.map(stampOf).join();
+  return [...heads, ...(await store.list({ base: id, limit: 20 }))].map(stampOf).join();
 }
 
 export const eventRoutes = [
