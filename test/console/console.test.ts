@@ -1,9 +1,13 @@
+import { join } from "node:path";
+import { Annotation, interrupt, MemorySaver, START, StateGraph } from "@langchain/langgraph";
 import type { Page } from "playwright-core";
-import { describe, expect, test } from "vitest";
+import { describe, expect, onTestFinished, test } from "vitest";
 import { z } from "zod";
-import { workflow } from "../../src/index.js";
+import { effect, guard } from "../../src/guard/langgraph/index.js";
+import { resource, workflow } from "../../src/index.js";
 import { served, tokenOf } from "../server/fixtures.js";
 import { hasBrowser } from "../support/browser.js";
+import { scratch } from "../support/scratch.js";
 import { eventually, usePages } from "./pages.js";
 
 const visit = usePages();
@@ -151,6 +155,41 @@ describe.runIf(hasBrowser())("the console", () => {
     await button(page, "Retry the run").click();
     await page.getByRole("region", { name: "Result" }).getByText("mended").waitFor();
     await page.getByText("2 attempts").waitFor();
+  });
+
+  test("a guarded LangGraph thread shows with its ask, doubt and pin, and goes on from here", async () => {
+    const store = join(scratch(), "runs.db");
+    const { server } = await served({}, { store });
+    const prompt = resource("prompt", { resolve: () => ({ version: "p7" }), load: (version) => version });
+    const built = new StateGraph(Annotation.Root({ receipt: Annotation<string> }))
+      .addNode("review", async () => {
+        if (!interrupt({ amount: 40 })) return {};
+        return { receipt: await effect<string>("charge", () => Promise.reject(new Error("socket hang up"))) };
+      })
+      .addEdge(START, "review");
+    const graph = guard(built.compile({ checkpointer: new MemorySaver() }), {
+      store,
+      name: "shop",
+      resources: [prompt],
+    });
+    onTestFinished(() => graph.onceward.close());
+    const thread = { configurable: { thread_id: "t" } };
+    await graph.invoke({ receipt: "" }, thread);
+
+    const page = await as("olga", server);
+    const card = page.getByRole("article", { name: "review in t" });
+    await card.getByLabel("Yes", { exact: true }).check();
+    await button(page, "Send answer").click();
+    await page.getByText("Your answer counted.").waitFor();
+    await expect(graph.invoke(null, thread)).rejects.toMatchObject({ code: "in-doubt" });
+    await card.getByRole("link").click();
+    await page.getByRole("region", { name: "Pins" }).getByText("p7").waitFor();
+    await button(page, "It happened").click();
+    await page.getByLabel("Its result").fill('"ch_1"');
+    await button(page, "Record it").click();
+    await page.getByRole("dialog").waitFor({ state: "detached" });
+    expect(await graph.invoke(null, thread)).toEqual({ receipt: "ch_1" });
+    await page.locator(".title").getByText("done").waitFor();
   });
 
   test("runs are filtered and paged", async () => {

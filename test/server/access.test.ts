@@ -20,7 +20,7 @@ test("every route needs a token, and a role that is high enough", async () => {
     if (role === "link") continue;
     const [reader, approver] = [await status("rita"), await status("ada")];
     expect([id, reader === 403]).toEqual([id, method === "POST"]);
-    if (!path.startsWith("/guard")) expect([id, approver === 403]).toEqual([id, method === "POST" && id !== "answer"]);
+    expect([id, approver === 403]).toEqual([id, method === "POST" && id !== "answer"]);
   }
   expect([(await fetch(`${server.url}/metrics`)).status, (await fetch(`${server.url}/healthz`)).status]).toEqual([
     401, 200,

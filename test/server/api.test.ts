@@ -164,6 +164,19 @@ test("a child's ask is listed once, and a fork is previewed with the child's eff
   expect((await api.get("/runs/p/family")).body.children).toMatchObject([{ id: "p/inner", status: "done" }]);
 });
 
+test("a fork's preview counts a transaction as something that fires again", async () => {
+  const books = workflow("books", {}, async (ctx) => {
+    await ctx.ask("go");
+    await ctx.step("think", () => 1);
+    await ctx.transaction("credit", (sql) => sql.query("CREATE TABLE credits (amount)"));
+  });
+  const { api, engine, park } = await served({}, { workflows: [books] });
+  await park("b", "books");
+  await engine.answer("b", "go", true);
+  await engine.settled("b");
+  expect((await api.get("/runs/b/fork?at=go")).body.again).toMatchObject([{ name: "credit", kind: "transaction" }]);
+});
+
 test("values that JSON lacks go in and come out in their tagged form", async () => {
   const { api, engine, park } = await served();
   const value = {

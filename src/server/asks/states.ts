@@ -7,7 +7,7 @@ import { noteKey, type Op } from "../../core/state.js";
 import { checkId } from "../../runtime/arguments.js";
 import { loadOrBlock } from "../../runtime/blocking.js";
 import type { Client } from "../../runtime/client/client.js";
-import type { AskView } from "../../runtime/client/views.js";
+import { type AskView, viewTopics } from "../../runtime/client/views.js";
 import { handlePrefix, loadLatest } from "../../runtime/family.js";
 import type { RunLog } from "../../runtime/log/run-log.js";
 
@@ -63,7 +63,7 @@ export function askState(client: Client, found: FoundAsk): AskState {
 
 /** A guarded thread's asks have LangGraph's ids, and their names in notes. */
 function askName({ codec }: Client, { log, op }: FoundAsk): string {
-  const noted = log.state.notes.get(noteKey("langgraph.interrupt", op.id))?.value;
+  const noted = log.state.notes.get(noteKey(viewTopics.askName, op.id))?.value;
   return (noted && (codec.show(noted) as { name?: string } | undefined)?.name) || nameOf(op.id);
 }
 

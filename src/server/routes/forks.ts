@@ -27,13 +27,14 @@ interface Fired {
 function describe(run: string, { id, kind, phase, outcome }: Op): Fired {
   const state =
     phase === "settled" ? (outcome?.is === "value" ? "done" : "failed") : phase === "doubt" ? "in-doubt" : "running";
-  return { run, op: id, name: nameOf(id), kind, state };
+  return { run, op: id, name: nameOf(id), kind: kind === "step" ? "transaction" : kind, state };
 }
 
-/** The effects that began at `from` or later, with those of children and of the runs that this one went on as. */
+/** The effects and transactions at `from` or later, with those of children and of the runs that it went on as. */
 async function effectsFrom(client: Client, log: RunLog, from: number): Promise<Fired[]> {
-  const ops = [...log.state.ops.values()].filter(({ position }) => position >= from);
-  const fired = ops.filter(({ kind }) => kind === "effect").map((op) => describe(log.id, op));
+  const ops = [...log.state.ops.values()].filter(({ position, settledAt = position }) => settledAt >= from);
+  const committedSql = ({ settledAt = -1 }: Op) => (log.records[settledAt] as { acted?: true } | undefined)?.acted;
+  const fired = ops.filter((op) => op.kind === "effect" || committedSql(op)).map((op) => describe(log.id, op));
   const children = ops.flatMap(({ opening }) => (opening?.type === "child" ? opening.id : []));
   for (const id of [...children, ...(log.state.end?.next === undefined ? [] : [log.state.end.next])]) {
     try {
@@ -83,7 +84,7 @@ async function family({ store }: Client, id: string) {
 
 const fired = listOf(
   object({
-    ...{ run: text(), op: text(), name: text(), kind: oneOf("effect", "child") },
+    ...{ run: text(), op: text(), name: text(), kind: oneOf("effect", "transaction", "child") },
     state: oneOf("done", "failed", "in-doubt", "running", "unknown"),
   }),
 );

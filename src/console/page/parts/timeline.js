@@ -28,7 +28,8 @@ function attemptsOf(row) {
 function rowElement(row, { ask, ended, forkable }) {
   const [first] = row;
   const op = first.type !== "end" && "op" in first ? first.op : undefined;
-  const kind = "kind" in first ? first.kind : (kinds[first.type] ?? first.type);
+  const acted = row.some((record) => "acted" in record);
+  const kind = acted ? "SQL" : "kind" in first ? first.kind : (kinds[first.type] ?? first.type);
   const latest = readRecord(row.at(-1) ?? first).state;
   const leftOpen =
     first.type === "ask"
@@ -36,7 +37,8 @@ function rowElement(row, { ask, ended, forkable }) {
       : ended && kind !== "effect" && /^(waiting|running|retrying)$/.test(latest ?? "");
   const state = ask?.state ?? (leftOpen ? "closed" : latest);
   const attempts = attemptsOf(row);
-  const scope = op?.slice(0, op.lastIndexOf("/") + 1);
+  // A guarded thread's effects are under the UUID of their task.
+  const scope = op?.slice(0, op.lastIndexOf("/") + 1).replace(/^([\da-f]{8})-[\da-f-]{27}\//, "$1…/");
   const summary = h(
     "summary",
     {},
@@ -63,7 +65,7 @@ function rowElement(row, { ask, ended, forkable }) {
     details.append(h("ol", { class: "records" }, lines, ask && forkable && h("li", {}, forkButton(ask))));
   };
   details.addEventListener("toggle", showRecords, { once: true });
-  return h("li", { class: `${toneOf(state ?? "")} ${kind === "effect" ? "effect" : ""}` }, details);
+  return h("li", { class: `${toneOf(state ?? "")} ${acted || kind === "effect" ? "effect" : ""}` }, details);
 }
 
 /**

@@ -21,10 +21,11 @@ const hasEnded = (run) => ["done", "failed", "cancelled"].includes(run.status);
 
 /** @param {Run} run @param {ViewContext} context */
 function title(run, context) {
+  const isThread = run.workflow.startsWith("langgraph:");
   const actions = hasEnded(run)
-    ? [run.status === "failed" && !run.parent && retryButton(run, context)]
+    ? [run.status === "failed" && !run.parent && !isThread && retryButton(run, context)]
     : [
-        signalButton(run, context),
+        !isThread && signalButton(run, context),
         Object.keys(run.pins).length > 0 && rebindButton(run, context),
         cancelButton(run, context),
       ];
@@ -68,7 +69,7 @@ function tree(level, all, current) {
 }
 
 /** For `patch`. @param {Run} run @param {Entry | undefined} start @param {Family} family */
-function sidePanels({ id, pins, result, error, status }, start, { children, forks, more }) {
+function sidePanels({ id, pins, result, error }, start, { children, forks, more }) {
   const pinRows = Object.entries(pins).map(([name, version]) => {
     const href = withQuery("#/runs", { pin: `${name}@${version}` });
     return /** @type {[string, Child]} */ ([name, h("a", { class: "id", href }, version)]);
@@ -76,9 +77,9 @@ function sidePanels({ id, pins, result, error, status }, start, { children, fork
   /** @param {string} filter */
   const rest = (filter) => more && h("a", { href: withQuery("#/runs", { [filter]: id }) }, "List all");
   return [
-    status === "done" && { key: "result", make: () => panel("Result", showValue(result)) },
+    result !== undefined && { key: "result", make: () => panel("Result", showValue(result)) },
     error && { key: "error", data: error, make: () => panel("Error", showError(error)) },
-    start && { key: "input", make: () => panel("Input", showValue(start.value)) },
+    (start?.value ?? null) !== null && { key: "input", make: () => panel("Input", showValue(start?.value)) },
     pinRows.length > 0 && { key: "pins", data: pins, make: () => panel("Pins", facts(pinRows)) },
     children.length > 0 && {
       key: "children",
