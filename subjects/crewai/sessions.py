@@ -8,15 +8,20 @@ from typing import Any
 import stores
 from crewai import CheckpointConfig
 from crewai.events import crewai_event_bus
-from crewai.flow import HumanFeedbackPending, persist
+from crewai.flow import HumanFeedbackPending, PendingFeedbackContext, persist
 from crewai.flow.persistence import SQLiteFlowPersistence
 from flows import build_flow
 from onceward_subject import Json, Setup, World, framework
 from views import DONE, waiting
 
 
+def parked(context: PendingFeedbackContext) -> Json:
+    """An ask's id names its flow, since a fork or a restore can give a run a new one."""
+    return waiting(context.method_name, f"{context.flow_id}/{context.method_name}")
+
+
 def to_view(outcome: Any) -> Json:
-    return waiting(outcome.context.method_name) if isinstance(outcome, HumanFeedbackPending) else DONE
+    return parked(outcome.context) if isinstance(outcome, HumanFeedbackPending) else DONE
 
 
 class Session:
@@ -39,12 +44,13 @@ class Session:
 
     def answer(self, run: str, ask: str, value: bool) -> Json:
         with framework():
-            return to_view(self.flow.from_pending(run, **self.settings(run)).resume("yes" if value else "no"))
+            flow = self.flow.from_pending(ask.split("/")[0], **self.settings(run))
+            return to_view(flow.resume("yes" if value else "no"))
 
     def recover(self, run: str, input: Json) -> Json:
         with framework():
             pending = SQLiteFlowPersistence().load_pending_feedback(run)
-        return waiting(pending[1].method_name) if pending else self.restart(run, input)
+        return parked(pending[1]) if pending else self.restart(run, input)
 
     def dump(self, run: str) -> list[str]:
         return stores.dump(self.checkpoints)
@@ -71,6 +77,7 @@ class CheckpointSession(Session):
     def __init__(self, setup: Setup, world: World) -> None:
         super().__init__(setup, world)
         self.events = setup.options["events"]
+        stores.lock_event_record(self.patches)
 
     def config(self, run: str, restore_from: Path | None = None) -> CheckpointConfig:
         location = str(self.checkpoints / run)
@@ -80,8 +87,9 @@ class CheckpointSession(Session):
         return {"checkpoint": self.config(run)}
 
     def history(self, run: str) -> list[Path]:
-        """Oldest first, by the time of writing, as CrewAI orders them when it prunes."""
-        return sorted((self.checkpoints / run).glob("main/*.json"), key=lambda path: path.stat().st_mtime_ns)
+        """Oldest first, by the time of writing, as CrewAI prunes them. In a tie, the later is the longer."""
+        paths = (self.checkpoints / run).glob("main/*.json")
+        return sorted(paths, key=lambda path: (path.stat().st_mtime_ns, path.stat().st_size))
 
     def restart(self, run: str, input: Json) -> Json:
         if not (history := self.history(run)):
@@ -91,15 +99,15 @@ class CheckpointSession(Session):
 
     def fork(self, run: str, fork: str, ask: str, value: bool) -> Json:
         """Forks the last checkpoint from before the ask, runs up to the ask, and answers."""
-        before_ask = [path for path in self.history(run) if ask not in completed_methods(path)][-1]
+        method = ask.split("/")[1]
+        before_ask = [path for path in self.history(run) if (done := completed_methods(path)) and method not in done]
         with framework():
-            branch = self.flow.fork(self.config(run, before_ask), branch=fork)
-            branch.kickoff()
-        return self.answer(branch.state.id, ask, value)
+            view = to_view(self.flow.fork(self.config(run, before_ask[-1]), branch=fork).kickoff())
+        return view if view == DONE else self.answer(fork, view["asks"][0]["id"], value)
 
 
 def completed_methods(checkpoint: Path) -> list[str]:
-    return list(json.loads(checkpoint.read_text())["entities"][0]["checkpoint_completed_methods"])
+    return json.loads(checkpoint.read_text())["entities"][0]["checkpoint_completed_methods"] or []
 
 
 def open_session(setup: Setup, world: World) -> Session:

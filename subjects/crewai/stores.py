@@ -2,13 +2,16 @@
 
 import re
 import sqlite3
+import threading
 from collections.abc import Iterator
-from contextlib import ExitStack, closing
+from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 from unittest.mock import patch
 
 from crewai.flow.persistence import SQLiteFlowPersistence
 from crewai.state import JsonProvider
+from crewai.state.event_record import EventRecord
+from crewai.state.runtime import RuntimeState
 from json_files import dump_files
 from onceward_subject import World
 
@@ -26,6 +29,22 @@ def watch_writes(world: World) -> ExitStack:
     for store, method in WRITES:
         patches.enter_context(patch.object(store, method, world.write()(getattr(store, method))))
     return patches
+
+
+def lock_event_record(patches: ExitStack) -> None:
+    """CrewAI serializes this record in one thread while another adds to it, which now and then ends the process.
+
+    That would leave any scenario without a verdict at random. The lock does not make a flow wait for its writes.
+    """
+    lock = threading.RLock()
+
+    @contextmanager
+    def locked() -> Iterator[None]:
+        with lock:
+            yield
+
+    for owner, method in ((EventRecord, "add"), (RuntimeState, "model_dump")):
+        patches.enter_context(patch.object(owner, method, locked()(getattr(owner, method))))
 
 
 def _damaged(text: str, how: str) -> str:

@@ -1,5 +1,4 @@
 import os
-import sys
 import tempfile
 from contextlib import suppress
 from importlib import import_module
@@ -8,10 +7,6 @@ from onceward_subject import serve
 
 # Before CrewAI is imported: its settings and lock files go to the check's scratch folder, and none are the user's.
 os.environ["CREWAI_STORAGE_DIR"] = tempfile.tempdir = os.getcwd()
-
-# CrewAI serializes a checkpoint in one thread while another adds to it, which now and then panics and ends the process.
-# If threads change only where they block, a forced schedule has one verdict.
-sys.setswitchinterval(60)
 
 # Every restore imports this, which takes seconds. Imported here, it is paid for once.
 with suppress(ImportError):
