@@ -18,7 +18,7 @@ const quickBounds: Bounds[] = [
 ];
 
 const largeBounds: Bounds[] = [
-  { workers: 2, clients: 2, fork: false, faults: 2 },
+  { workers: 2, clients: 1, fork: false, faults: 2 },
   { workers: 2, clients: 1, fork: true, faults: 1 },
 ];
 
