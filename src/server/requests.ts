@@ -129,7 +129,13 @@ function check(what: string, schema: JsonSchema, value: unknown): void {
   const validator = validators.get(schema) ?? new Validator(structuredClone(schema), "2020-12");
   validators.set(schema, validator);
   const problem = validator.validate(value).errors.at(-1);
-  if (problem) throw invalidRequest(`${what} is wrong: ${problem.error.replace(/^Instance/, "its").slice(0, 300)}`);
+  if (problem)
+    throw invalidRequest(
+      `${what} is wrong: ${problem.error
+        .replace(/^Instance type/, "its type")
+        .replace(/^Instance/, "it")
+        .slice(0, 300)}`,
+    );
 }
 
 function unknownName(kind: string, name: string, known: string[]): OncewardError {
