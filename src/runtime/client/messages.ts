@@ -8,7 +8,7 @@ import type { JsonSchema, Value } from "../../core/records.js";
 import type { Op, RunState } from "../../core/state.js";
 import { checkId, checkName, invalidArgument, pastLimit } from "../arguments.js";
 import { loadOrBlock } from "../blocking.js";
-import { handlePrefix, loadLatest, loadSuccessor } from "../family.js";
+import { cancelChildren, handlePrefix, loadLatest, loadSuccessor } from "../family.js";
 import { type RunLog, readHead } from "../log/run-log.js";
 import { submit } from "../log/submit.js";
 import { resolutionDigest } from "../operations/effect.js";
@@ -30,19 +30,18 @@ export async function answer(
   options: ByOptions,
 ): Promise<Receipt> {
   const by = checkBy(options);
-  const { log, handle, cutOff } = await locate(client, id, askId, "ask");
+  const { log, handle } = await locate(client, id, askId, "ask");
   const op = askOf(log.state, handle);
-  const open = op && !cutOff && acceptsAnswer(log.state, op, client.store.now());
+  const open = op && acceptsAnswer(log.state, op, client.store.now());
   const subject = { what: `The answer to ${quote(askId)}`, code: "invalid-answer" };
   const value = await encodeFor(client, log.state, open ? op : undefined, given, subject);
-  if (cutOff && op?.phase === "open") return { outcome: "conflict" };
-  const decision = await submit(client, log, {
-    type: "answer",
-    ask: handle,
-    value,
-    digest: client.codec.digest(given),
-    by,
-  });
+  const command = { type: "answer", ask: handle, value, digest: client.codec.digest(given), by } as const;
+  let decision = await submit(client, log, command);
+  // An answer that was sent in time may still be on its way. The ask is closed in the log before anyone is told so.
+  while (decision.refused === "conflict" && !log.state.end && askOf(log.state, handle)?.phase === "open") {
+    await submit(client, log, { type: "advance", fence: { epoch: log.head.epoch, round: log.state.round } });
+    decision = await submit(client, log, command);
+  }
   if (decision.refused === "unknown-ask") throw await unknown(client, id, askId, "ask");
   return receipt(decision);
 }
@@ -131,14 +130,13 @@ async function locate(client: Client, id: string, fullHandle: string, kind: "ask
   if (typeof fullHandle !== "string")
     throw invalidArgument(`The ${kind}'s id`, `text from the view's ${kind}s`, fullHandle);
   let log: RunLog = await loadOrBlock(client, id);
-  // An ancestor that has ended takes no more answers, even if word has not reached the child.
-  let cutOff = false;
   for (;;) {
     const prefix = handlePrefix(log.state);
     const handle = fullHandle.startsWith(prefix) ? fullHandle.slice(prefix.length) : fullHandle;
     const child = childOnPath(log.state, handle);
-    if (child === undefined || !(await readHead(client.store, child))) return { log, handle, cutOff };
-    cutOff ||= log.state.end !== undefined;
+    if (child === undefined || !(await readHead(client.store, child))) return { log, handle };
+    // Word that an ancestor has ended must reach the child before an answer does.
+    if (log.state.end) await cancelChildren(client, log);
     log = await loadLatest(client, child);
   }
 }

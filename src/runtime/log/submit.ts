@@ -1,5 +1,5 @@
 // How a client writes to a run: decide, append, and if another write came first, decide again under the run's lock.
-import type { ClientCommand, Command, Decision } from "../../core/commands.js";
+import type { Command, Decision } from "../../core/commands.js";
 import { hasCode } from "../../core/errors.js";
 import { apply } from "../../core/fold.js";
 import type { LogRecord } from "../../core/records.js";
@@ -28,7 +28,7 @@ export async function patiently<Result>(env: Environment, work: (again: boolean)
 }
 
 /** Resolves once the decision is durable. `log` is then up to date with it. */
-export function submit(env: Environment, log: RunLog, command: ClientCommand): Promise<Decision> {
+export function submit(env: Environment, log: RunLog, command: Command): Promise<Decision> {
   const { store } = env;
   const token = env.host.uuid().slice(-12);
   const seen = log.state.length;

@@ -43,6 +43,8 @@ export class Performer implements Owner {
 
   /** Steps and effects between two attempts, or in doubt. */
   private readonly between = new Map<string, Operation>();
+  /** Their last move recorded nothing. The next one waits a little, so that no fault can spin the user's process. */
+  private readonly fruitless = new Set<string>();
   private readonly attempts = new Set<Attempt>();
   private stepsDropped?: Error;
 
@@ -151,13 +153,16 @@ export class Performer implements Owner {
 
   private async perform(id: string, operation: Operation): Promise<void> {
     this.active.add(id);
+    const { length } = this.journal.state;
     try {
+      if (this.fruitless.delete(id)) await pause(this.env.host, 100);
       await operation.perform(this, id);
     } catch (error) {
       this.stumbled = true;
       this.env.report(error);
     }
     this.active.delete(id);
+    if (this.journal.state.length === length) this.fruitless.add(id);
     const repeats = operation.kind === "step" || operation.kind === "effect";
     if (repeats && this.journal.state.ops.get(id)?.phase !== "settled") this.between.set(id, operation);
     this.setting.onChange();
@@ -179,6 +184,7 @@ export class Performer implements Owner {
   }
 }
 
+/** A lookup is part of its effect, which is seen through. */
 function isRepeatable({ kind }: AttemptPlan): boolean {
-  return kind !== "effect";
+  return kind === "step" || kind === "transaction";
 }
