@@ -1,0 +1,1 @@
+npx tsc -p scripts/matrix
