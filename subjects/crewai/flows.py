@@ -1,4 +1,4 @@
-"""The five workflows of docs/subjects.md as CrewAI flows."""
+"""The five workflows of docs/subjects.md as CrewAI flows. A flow inherits no steps, so each lists its own."""
 
 from typing import Any
 

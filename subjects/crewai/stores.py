@@ -12,7 +12,7 @@ from crewai.flow.persistence import SQLiteFlowPersistence
 from crewai.state import JsonProvider
 from crewai.state.event_record import EventRecord
 from crewai.state.runtime import RuntimeState
-from json_files import dump_files
+from json_files import damage_files, dump_files
 from onceward_subject import World
 
 WRITES = (
@@ -70,9 +70,4 @@ def damage(checkpoints: Path, how: str) -> int:
         for table, row, text in _states(database):
             if (changed := _damaged(text, how)) != text:
                 count += database.execute(f"UPDATE {table} SET state_json = ? WHERE id = ?", (changed, row)).rowcount
-    for path in checkpoints.rglob("*.json"):
-        text = path.read_text()
-        if (changed := _damaged(text, how)) != text:
-            path.write_text(changed)
-            count += 1
-    return count
+    return count + damage_files(checkpoints, how, _damaged)

@@ -2,6 +2,7 @@
 
 import json
 import os
+from collections.abc import Callable
 from pathlib import Path
 from typing import Any
 
@@ -12,11 +13,11 @@ def dump_files(folder: Path) -> list[str]:
     return [path.read_text() for path in folder.rglob("*.json")]
 
 
-def damage_files(folder: Path, how: str) -> int:
+def damage_files(folder: Path, how: str, edit: Callable[[str, str], str] = damage_json) -> int:
     count = 0
     for path in folder.rglob("*.json"):
         text = path.read_text()
-        if (damaged := damage_json(text, how)) != text:
+        if (damaged := edit(text, how)) != text:
             path.write_text(damaged)
             count += 1
     return count
