@@ -15,7 +15,7 @@ import { type Verification, verify } from "./client/verifying.js";
 import { type RunView, viewOf } from "./client/views.js";
 import type { Finding } from "./workflow/context.js";
 import type { Resource } from "./workflow/resource.js";
-import type { Workflow } from "./workflow/workflow.js";
+import type { NeedsNoInput, Workflow } from "./workflow/workflow.js";
 
 export interface CloseOptions {
   /** How long runs may go on towards their next pause: 5 s unless given. After that nothing new starts. */
@@ -35,7 +35,7 @@ export interface Engine {
     input: NoInfer<Input>,
     options?: StartOptions,
   ): Promise<RunView<Result>>;
-  start<Result>(workflow: Workflow<void, Result> | Workflow<unknown, Result>): Promise<RunView<Result>>;
+  start<Input, Result>(workflow: Workflow<Input, Result> & NeedsNoInput<Input>): Promise<RunView<Result>>;
   start<Result = unknown>(workflow: string, input?: unknown, options?: StartOptions): Promise<RunView<Result>>;
 
   get<Result = unknown>(run: string | RunView<Result>): Promise<RunView<Result>>;

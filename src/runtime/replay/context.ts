@@ -13,7 +13,7 @@ import { fromBaggage, toBaggage } from "../workflow/baggage.js";
 import type { Context } from "../workflow/context.js";
 import { checkResource, type Resource } from "../workflow/resource.js";
 import type { Replay } from "./replay.js";
-import type { Scope } from "./scope.js";
+import { places, type Scope } from "./scope.js";
 
 export class NextRun {
   constructor(readonly input: unknown) {}
@@ -43,7 +43,7 @@ function quietly<Result extends Promise<unknown>>(promise: Result): Result {
 }
 
 export function createContext(replay: Replay, own: Scope, path: string): Context {
-  const { codec, places, state, workflow } = replay.setting;
+  const { codec, state, workflow } = replay.setting;
   const occurrences = new Map<string, number>();
   const heldValues = new Map<string, Promise<unknown>>();
 

@@ -1,10 +1,8 @@
-import { AsyncLocalStorage } from "node:async_hooks";
 import type { RunState } from "../../core/state.js";
 import { Bell } from "../bell.js";
 import type { Environment } from "../environment.js";
 import type { Workflow } from "../workflow/workflow.js";
 import { microtasksDrained, Replay } from "./replay.js";
-import type { Place } from "./scope.js";
 
 /** Code that waits this long on nothing but itself is given up on. */
 const longestSilence = 10_000;
@@ -16,8 +14,7 @@ const longestSilence = 10_000;
 export async function rehearse(env: Pick<Environment, "codec" | "host">, workflow: Workflow, state: RunState) {
   const { codec, host } = env;
   const bell = new Bell(host);
-  const places = new AsyncLocalStorage<Place>();
-  const replay = new Replay({ workflow, state, codec, host, places, onMove: bell.ring });
+  const replay = new Replay({ workflow, state, codec, host, onMove: bell.ring });
   await replay.begin();
   for (let turn = 0; !replay.trouble; turn++) {
     await microtasksDrained(host, turn);
@@ -27,6 +24,5 @@ export async function rehearse(env: Pick<Environment, "codec" | "host">, workflo
     if (left <= 0 || !(await bell.wait(left))) replay.blockOnMissingCall();
   }
   replay.stop();
-  places.disable();
   return replay as Pick<Replay, "trouble" | "waiting" | "outcome">;
 }

@@ -9,7 +9,7 @@ import type { Codec } from "../values/codec.js";
 import { validate } from "../values/schemas.js";
 import type { Workflow } from "../workflow/workflow.js";
 import { createContext } from "./context.js";
-import { type Places, type Scope, Scopes } from "./scope.js";
+import { places, type Scope, Scopes } from "./scope.js";
 import { Versions } from "./versions.js";
 
 export interface Call {
@@ -25,7 +25,6 @@ export interface ReplaySetting {
   readonly state: RunState;
   readonly codec: Codec;
   readonly host: Host;
-  readonly places: Places;
   /** How long code was seen to wait on something other than the run, the last time that it was given up on. */
   readonly slowness?: number;
   /** The code called the context, or ended. After `stop`, this means that it was given up on too soon. */
@@ -66,7 +65,7 @@ export class Replay {
   }
 
   async begin(): Promise<void> {
-    const { workflow, state, codec, places } = this.setting;
+    const { workflow, state, codec } = this.setting;
     const scope = this.scopes.open();
     let input: unknown;
     try {

@@ -1,4 +1,4 @@
-import type { AsyncLocalStorage } from "node:async_hooks";
+import { AsyncLocalStorage } from "node:async_hooks";
 import type { Attempt } from "../worker/attempt.js";
 
 /** The workflow's function or a branch of it, while it runs. */
@@ -15,7 +15,8 @@ export interface Place {
   readonly attempt?: Attempt;
 }
 
-export type Places = AsyncLocalStorage<Place>;
+/** One serves all engines, since each one taxes every promise in the process. It keeps nothing of its own. */
+export const places = new AsyncLocalStorage<Place>();
 
 /** Tells code that waits on the run from code that waits on something else, such as a timer of its own. */
 export class Scopes {

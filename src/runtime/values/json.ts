@@ -45,10 +45,17 @@ const readers: Record<string, (value: unknown) => unknown> = {
   Number: (value) => Number(text(value, /^(NaN|-?Infinity)$/)),
   Date(value) {
     const date = new Date(text(value, /^[+-]?\d{4,6}-\d\d-\d\d(T[\d:.]+(Z|[+-]\d\d:\d\d))?$/));
-    if (Number.isNaN(date.getTime())) throw new Error("there is no such date");
+    // JavaScript takes February 30 for March 2.
+    const [day] = (value as string).split("T") as [string];
+    if (Number.isNaN(date.getTime()) || !new Date(day).toJSON()?.startsWith(day))
+      throw new Error("there is no such date");
     return date;
   },
-  Bytes: (value) => new Uint8Array(Buffer.from(text(value, /^[A-Za-z0-9+/]*={0,2}$/), "base64")),
+  Bytes(value) {
+    const base64 = text(value, /^[A-Za-z0-9+/]*={0,2}$/);
+    if (base64.replace(/=+$/, "").length % 4 === 1) throw new Error("its base64 is cut short");
+    return new Uint8Array(Buffer.from(base64, "base64"));
+  },
   Map: (value) => new Map(items(value).map(items) as [unknown, unknown][]),
   Set: (value) => new Set(items(value)),
   URL: (value) => new URL(text(value, /./)),

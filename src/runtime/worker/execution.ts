@@ -13,7 +13,6 @@ import type { RunLog } from "../log/run-log.js";
 import { Effect } from "../operations/effect.js";
 import type { Operation } from "../operations/operation.js";
 import { microtasksDrained, Replay } from "../replay/replay.js";
-import type { Places } from "../replay/scope.js";
 import type { RunInfo } from "../workflow/plugin.js";
 import type { Resource } from "../workflow/resource.js";
 import type { Workflow } from "../workflow/workflow.js";
@@ -25,7 +24,6 @@ import type { Starter } from "./starter.js";
 /** What the executions of one worker share. */
 export interface Workplace {
   readonly env: Environment;
-  readonly places: Places;
   readonly lease: Lease;
   readonly starter: Starter;
   readonly resources: ReadonlyMap<string, Resource>;
@@ -59,7 +57,7 @@ export class Execution {
     log: RunLog,
     confirmedAt: number,
   ) {
-    const { env, places, starter, lease } = place;
+    const { env, starter, lease } = place;
     this.bell = new Bell(env.host);
     this.journal = new Journal(env, log, confirmedAt, this.bell.ring);
     this.info = { id: log.id, workflow: workflow.name, meta: log.state.start?.meta ?? {} };
@@ -70,7 +68,6 @@ export class Execution {
       state: log.state,
       codec,
       host,
-      places,
       slowness,
       onMove: () => this.onMove(),
     });

@@ -10,6 +10,7 @@ import { pause } from "../host.js";
 import type { Journal, JournalRequest } from "../log/journal.js";
 import type { Operation, Owner } from "../operations/operation.js";
 import type { Replay } from "../replay/replay.js";
+import { places } from "../replay/scope.js";
 import type { RunInfo } from "../workflow/plugin.js";
 import type { Workflow } from "../workflow/workflow.js";
 import { Attempt, type AttemptPlan, type AttemptStage } from "./attempt.js";
@@ -121,7 +122,7 @@ export class Performer implements Owner {
       if (this.stepsDropped && isRepeatable(attempt.plan)) return attempt.drop(this.stepsDropped);
       const { replay, info } = this.setting;
       this.attempts.add(attempt);
-      let next = (): unknown => replay.setting.places.run({ replay, attempt }, work);
+      let next = (): unknown => places.run({ replay, attempt }, work);
       for (const plugin of this.env.plugins) {
         const inner = next;
         if (plugin.aroundAttempt)

@@ -1,5 +1,4 @@
 // Finds the runs that need work, which are new, due or orphaned, and gives each an execution.
-import { AsyncLocalStorage } from "node:async_hooks";
 import { hasCode, OncewardError, quote, type Reason } from "../../core/errors.js";
 import type { Head } from "../../store/store.js";
 import { Bell } from "../bell.js";
@@ -9,7 +8,6 @@ import type { Rest } from "../log/journal.js";
 import { RunLog, readHead } from "../log/run-log.js";
 import { changeRow, create, patiently } from "../log/submit.js";
 import { Lines } from "../queue/lines.js";
-import type { Place } from "../replay/scope.js";
 import type { Resource } from "../workflow/resource.js";
 import type { Workflow } from "../workflow/workflow.js";
 import { crashLoopRest } from "./crash-loop.js";
@@ -38,7 +36,6 @@ const mostBlockedRetriedAtOpen = 1000;
 const mostSlowRuns = 1000;
 
 export class Worker implements Workplace, Starter {
-  readonly places = new AsyncLocalStorage<Place>();
   readonly lease: Lease;
   readonly starter: Starter = this;
   readonly resources: ReadonlyMap<string, Resource>;
@@ -134,7 +131,6 @@ export class Worker implements Workplace, Starter {
     this.stopped = true;
     for (const stop of this.stops) stop();
     this.bell.ring();
-    this.places.disable();
     await this.looping;
     await this.env.store.retire(this.lease.worker).catch(this.env.report);
   }

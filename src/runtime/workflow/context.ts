@@ -3,7 +3,7 @@ import type { Sql } from "../../store/store.js";
 import type { Duration } from "../arguments.js";
 import type { InputOf, OutputOf, Schema } from "../values/schemas.js";
 import type { Resource } from "./resource.js";
-import type { Workflow } from "./workflow.js";
+import type { NeedsNoInput, Workflow } from "./workflow.js";
 
 export interface RetryOptions {
   /** Calls in all, the first included. A crash does not count. */
@@ -114,11 +114,8 @@ export interface Context {
 
   /** A run of its own, awaited. Give a name in place of the workflow if other workers have its code. */
   child<Input, Result>(name: string, workflow: Workflow<Input, Result>, input: NoInfer<Input>): Promise<Result>;
-  child<Result = unknown>(
-    name: string,
-    workflow: Workflow<void, Result> | Workflow<unknown, Result> | string,
-    input?: unknown,
-  ): Promise<Result>;
+  child<Result = unknown>(name: string, workflow: string, input?: unknown): Promise<Result>;
+  child<Input, Result>(name: string, workflow: Workflow<Input, Result> & NeedsNoInput<Input>): Promise<Result>;
 
   /** The resource's value at the version that this run is bound to. It also works inside a step. */
   use<Value>(resource: Resource<Value>): Promise<Value>;

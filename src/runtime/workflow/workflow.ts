@@ -32,6 +32,8 @@ export interface Workflow<Input = unknown, Result = unknown> {
   readonly types?: { readonly input: Input; readonly result: Result };
 }
 
+export type NeedsNoInput<Input> = undefined extends Input ? unknown : never;
+
 type Body<Input, Result> = (
   context: Context,
   input: Input,

@@ -1,0 +1,74 @@
+// The package as a newcomer gets it, outside the checkout, with the README as the script.
+import { execFile } from "node:child_process";
+import { cpSync, existsSync, mkdirSync, mkdtempSync, readFileSync, rmSync, writeFileSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { promisify } from "node:util";
+import { afterAll, beforeAll, describe, expect, test } from "vitest";
+import { root } from "../support/cli.js";
+
+const folder = mkdtempSync(join(tmpdir(), "onceward-install-"));
+afterAll(() => rmSync(folder, { recursive: true, force: true }));
+
+// npm passes its own settings down to scripts, and they would point a nested npm back at the checkout.
+const env = {
+  ...Object.fromEntries(Object.entries(process.env).filter(([name]) => !/^(npm_|GIT_|ONCEWARD_STORE)/.test(name))),
+  NO_COLOR: "1",
+};
+const sh = async (cwd: string, command: string) =>
+  (await promisify(execFile)("bash", ["-c", command], { cwd, env })).stdout;
+const readme = readFileSync(join(root, "README.md"), "utf8");
+const blocks = (language: string) =>
+  [...readme.matchAll(new RegExp(`\`\`\`${language}\\n([\\s\\S]*?)\`\`\``, "g"))].map(([, code]) => code);
+
+describe("from npm pack", () => {
+  const app = join(folder, "app");
+
+  beforeAll(async () => {
+    // A copy is packed, since packing builds, and other tests are using the checkout's build.
+    const copy = join(folder, "copy");
+    const { files, scripts: _scripts, ...manifest } = JSON.parse(readFileSync(join(root, "package.json"), "utf8"));
+    const filter = (path: string) => !/node_modules$/.test(path);
+    for (const part of files.filter((name) => !name.startsWith("!")))
+      cpSync(join(root, part), join(copy, part), { recursive: true, filter });
+    writeFileSync(join(copy, "package.json"), JSON.stringify({ ...manifest, files }));
+    const tarball = (await sh(copy, "npm pack --silent")).trim();
+    mkdirSync(app);
+    writeFileSync(join(app, "package.json"), '{ "type": "module" }');
+    const { packages } = JSON.parse(readFileSync(join(root, "package-lock.json"), "utf8"));
+    const pinned = ["better-sqlite3", "zod", "@types/node"].map(
+      (name) => `${name}@${packages[`node_modules/${name}`].version}`,
+    );
+    await sh(app, `npm install --ignore-scripts --prefer-offline ../copy/${tarball} ${pinned.join(" ")}`);
+    // The same version is already compiled in the checkout.
+    const binary = "node_modules/better-sqlite3/build/Release/better_sqlite3.node";
+    cpSync(join(root, binary), join(app, binary));
+  });
+
+  test("the README's workflow, commands and program do what it says", async () => {
+    const [workflow, program] = blocks("ts");
+    expect(workflow).toBe(readFileSync(join(root, "examples/refund/refund.ts"), "utf8"));
+    writeFileSync(join(app, "refund.ts"), workflow);
+    const outputs = [];
+    for (const command of blocks("sh")[2].trim().split("\n")) outputs.push(await sh(app, command));
+    expect(outputs).toEqual(
+      [/waiting/, /^accepted\nPaying 100 .*\n.*done/, /^duplicate(?![\s\S]*Paying)/, /effect done +pay/].map(
+        (pattern) => expect.stringMatching(pattern),
+      ),
+    );
+
+    writeFileSync(join(app, "main.ts"), program);
+    cpSync(join(root, "test/package/types.ts"), join(app, "types.ts"));
+    await sh(
+      app,
+      `node "${join(root, "node_modules/typescript/bin/tsc")}" --strict --module nodenext --target es2022 --types node main.ts types.ts`,
+    );
+    expect(await sh(app, "node main.js")).toMatch(/^Paying 40 .*\npaid\n$/);
+  });
+
+  test("the check runs, and no integration was installed", async () => {
+    const { subjects } = JSON.parse(await sh(app, "npx onceward check onceward --scenario kill-between --json"));
+    expect(subjects[0].cells).toMatchObject([{ verdict: "pass" }]);
+    expect(["pg", "ai", "@langchain"].filter((name) => existsSync(join(app, "node_modules", name)))).toEqual([]);
+  });
+});

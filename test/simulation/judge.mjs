@@ -1,0 +1,150 @@
+// The contract, checked from outside: on what the provider, the clients and the workflow code saw, and the raw logs.
+const isRewind = ({ type }) => type === "rebind" || type === "retry";
+
+export class Judge {
+  violations = [];
+  /** What happened, by name, so that a test can see that the faults were reached. */
+  counts = {};
+  #firings = new Map();
+  #keyOwners = new Map();
+  #traces = new Map();
+  #receipts = [];
+
+  constructor(database) {
+    this.database = database;
+  }
+
+  count(what) {
+    this.counts[what] = (this.counts[what] ?? 0) + 1;
+  }
+
+  check(holds, property, what) {
+    if (!holds) this.violations.push(`${property} at ${this.database.clock.now}: ${what}`);
+  }
+
+  fired(key) {
+    return this.#firings.has(key);
+  }
+
+  fire(key, honoursKeys) {
+    this.check(honoursKeys || !this.fired(key), "EO", `${this.#keyOwners.get(key)} fired twice`);
+    this.#firings.set(key, true);
+    this.count("firing");
+  }
+
+  attempt({ run, kind, op, key }) {
+    const all = this.database.records(run.id);
+    const last = all.findLast((record) => record.op === op && record.type !== "end");
+    const rewound = last && all.slice(last.position).some(isRewind);
+    if (kind === "step")
+      this.check(last?.type !== "result" || rewound, "PC", `${run.id} ${op} ran after its result was stored`);
+    if (kind !== "effect") return;
+    const owner = `${run.id} ${op}`;
+    this.check(
+      all.some((record) => record.type === "intent" && record.key === key),
+      "DD",
+      `${owner} was called with no intent`,
+    );
+    this.check((this.#keyOwners.get(key) ?? owner) === owner, "EO", `${owner} shares its key`);
+    for (const [other, itsOwner] of this.#keyOwners)
+      this.check(itsOwner !== owner || other === key || !this.fired(other), "EO", `${owner} got a second key`);
+    this.#keyOwners.set(key, owner);
+  }
+
+  /** For one execution of a run's code. Every execution between two rewinds must see the same results in one order. */
+  observer(id) {
+    const rewinds = () => this.database.records(id).filter(isRewind).length;
+    const round = rewinds();
+    const trace = this.#traces.get(`${id} ${round}`) ?? [];
+    this.#traces.set(`${id} ${round}`, trace);
+    let at = 0;
+    return {
+      posting: (name) => `${id} ${name}`,
+      result: ({ name }, result) => {
+        if (rewinds() !== round) return;
+        const seen = `${name}: ${JSON.stringify(result)}`;
+        trace[at] ??= seen;
+        this.check(trace[at] === seen, "RD", `${id} saw ${seen} where it once saw ${trace[at]}`);
+        at++;
+      },
+    };
+  }
+
+  receipt(run, ask, value, outcome) {
+    this.#receipts.push({ run, ask, value, outcome });
+    this.count(outcome);
+  }
+
+  /** Once all is healed and has had its time. */
+  finish() {
+    for (const [id, { head }] of this.database.runs) {
+      const records = this.database.records(id);
+      const own = records.slice(head.base?.length ?? 0);
+      for (const { type } of own) this.count(type);
+      this.check(
+        ["done", "failed", "cancelled"].includes(head.status) && head.due === null && head.owner === null,
+        "LV",
+        `${id} is ${head.status} ${head.blocked ?? ""}`,
+      );
+      this.#checkEffects(id, own, head.status);
+      this.#checkPins(id, records, head);
+      if (head.base) this.check(own[1].value === JSON.stringify(id), "FD", `${id} did not get its own answer`);
+    }
+    this.#checkAnswers();
+    const { postings } = this.database;
+    const recorded = [...this.database.runs.values()].flatMap(({ entries }) =>
+      entries.filter(({ record }) => record.acted),
+    );
+    this.check(
+      new Set(postings).size === postings.length && postings.length === recorded.length,
+      "EO",
+      `the postings are ${postings}`,
+    );
+  }
+
+  #checkEffects(id, own, status) {
+    const succeeded = ({ type, happened }) => type === "result" || (type === "resolution" && happened);
+    for (const intent of own.filter(({ type }) => type === "intent")) {
+      const about = own.filter(
+        ({ op, type, position }) => op === intent.op && type !== "end" && position >= intent.position,
+      );
+      if (about.slice(1).some(({ type }) => type === "intent")) continue;
+      const happened = succeeded(about.at(-1));
+      this.check(
+        happened === this.fired(intent.key),
+        "DD",
+        `${id} ${intent.op} is recorded as ${about.at(-1).type}, but fired: ${!happened}`,
+      );
+      const undone = own.some((record) => record.op === `${intent.op}/$undo` && succeeded(record));
+      if (intent.undoable)
+        this.check(undone === (happened && status !== "done"), "undo", `${id} ${intent.op} in a run that is ${status}`);
+    }
+  }
+
+  #checkPins(id, records, head) {
+    const family = (run) => [run.id, ...(run.parent ? family(this.database.runs.get(run.parent).head) : [])];
+    if (family(head).some((run) => this.database.records(run).some(isRewind))) return;
+    const first = this.database.records(family(head).at(-1)).find(({ type, inherited }) => type === "pin" || inherited);
+    const rootPins = first?.pins ?? first?.inherited;
+    for (const { used, op } of records)
+      if (used) this.check(used.index === rootPins?.[0].version, "isolation", `${id} ${op} used ${used.index}`);
+  }
+
+  #checkAnswers() {
+    for (const { run, ask, value, outcome } of this.#receipts) {
+      const records = this.database.records(run).slice(this.database.runs.get(run).head.base?.length ?? 0);
+      const stored = records.filter((record) => record.type === "answer" && record.value.startsWith(`"${ask} `));
+      const accepted = this.#receipts.filter(
+        (other) => other.run === run && other.ask === ask && other.outcome === "accepted",
+      );
+      this.check(stored.length <= 1 && accepted.length <= 1, "CO", `${run} ${ask} was consumed twice`);
+      const counted = stored[0]?.value === JSON.stringify(value);
+      const withdrawn = outcome === "conflict" && records.some(isRewind);
+      this.check(
+        counted === (outcome !== "conflict") || withdrawn,
+        "AR",
+        `${run} ${ask} was told ${outcome}, but the log has ${stored[0]?.value}`,
+      );
+    }
+  }
+}
