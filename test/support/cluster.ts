@@ -20,14 +20,18 @@ type Settings = Record<string, string | number>;
 
 export class Cluster {
   port = 0;
-  private readonly folder = daemonFolder();
   private daemon?: Daemon;
   private stores = 0;
 
-  private constructor(private readonly settings: Settings) {}
+  private constructor(
+    private readonly settings: Settings,
+    private readonly folder = daemonFolder(),
+  ) {}
 
-  static create(settings: Settings = {}): Promise<Cluster> {
-    return new Cluster(settings).fill("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "-N");
+  /** Its data goes under `parent`, or else the system's folder for temporary files. */
+  static create(settings: Settings = {}, parent?: string): Promise<Cluster> {
+    const cluster = new Cluster(settings, daemonFolder(parent));
+    return cluster.fill("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "-N");
   }
 
   /** A standby that streams from this cluster, under the name `standby`. */

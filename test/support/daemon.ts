@@ -11,8 +11,8 @@ const idOfNobody = (flag: string) => Number(execFileSync("id", [flag, "nobody"],
 /** PostgreSQL and PgBouncer refuse to run as root. */
 export const account = process.getuid?.() === 0 ? { uid: idOfNobody("-u"), gid: idOfNobody("-g") } : undefined;
 
-export function daemonFolder(): string {
-  const folder = mkdtempSync(join(tmpdir(), "onceward-pg-"));
+export function daemonFolder(parent = tmpdir()): string {
+  const folder = mkdtempSync(join(parent, "onceward-pg-"));
   if (account) chownSync(folder, account.uid, account.gid);
   return folder;
 }
