@@ -59,7 +59,7 @@ export class Database {
   }
 
   renew(worker, ms) {
-    this.leases.set(worker, this.clock.now + (this.sabotage === "short leases" ? ms / 5 : ms));
+    this.leases.set(worker, this.clock.now + (this.sabotage === "short leases" ? ms / 100 : ms));
   }
 
   claim(worker, workflows, limit) {
