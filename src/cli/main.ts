@@ -4,6 +4,7 @@ import { messageOf, OncewardError } from "../core/errors.js";
 import { addAuditCommand } from "./commands/audit.js";
 import { addCheckCommand } from "./commands/check.js";
 import { addInspectCommands } from "./commands/inspect.js";
+import { addKeyCommand } from "./commands/keys.js";
 import { addOperateCommands } from "./commands/operate.js";
 import { addPinCommands } from "./commands/pins.js";
 import { addSequencerCommand } from "./commands/sequencer.js";
@@ -35,6 +36,7 @@ export async function main(argv: string[]): Promise<void> {
   addPinCommands(program);
   program.commandsGroup("Keep the store:");
   addTransferCommands(program);
+  addKeyCommand(program);
   program.commandsGroup("Test frameworks and code:");
   addCheckCommand(program);
   addAuditCommand(program);

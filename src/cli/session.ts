@@ -2,6 +2,7 @@
 import { type Command, Option } from "commander";
 import type { Engine } from "../runtime/engine.js";
 import type { OpenOptions } from "../runtime/open.js";
+import type { Store } from "../store/store.js";
 import type { WorkflowModule } from "./modules.js";
 
 export const defaultStore = "onceward.db";
@@ -28,17 +29,35 @@ export interface SessionOptions extends Pick<OpenOptions, "lease" | "concurrency
   readonly work?: boolean;
 }
 
+async function openWithKeys(location: string | Store, options: { create: boolean }): Promise<Store> {
+  return (await import("../encryption/environment.js")).openWithKeys(location, options);
+}
+
+/** For commands that need no engine. */
+export async function withStore<Result>(
+  { store: location = defaultStore }: StoreFlags,
+  options: { create: boolean },
+  work: (store: Store) => Promise<Result>,
+): Promise<Result> {
+  const store = await openWithKeys(location, options);
+  try {
+    return await work(store);
+  } finally {
+    await store.close();
+  }
+}
+
 /** Opens an engine, with the workflows of a module if one is given. Closing it closes the store. */
 export async function openEngine(
   flags: StoreFlags,
   source?: string | WorkflowModule,
   options: SessionOptions = {},
 ): Promise<Engine> {
-  const [{ open }, { openStore }] = await Promise.all([import("../runtime/open.js"), import("../store/open.js")]);
+  const { open } = await import("../runtime/open.js");
   const module = typeof source === "string" ? await (await import("./modules.js")).loadModule(source) : source;
   const { work = true, create = module !== undefined && work, lease, concurrency } = options;
   const location = flags.store ?? module?.options.store ?? defaultStore;
-  const store = typeof location === "string" ? await openStore(location, { create }) : location;
+  const store = await openWithKeys(location, { create });
   try {
     const engine = await open({
       ...module?.options,

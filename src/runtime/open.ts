@@ -1,4 +1,5 @@
 import { messageOf, OncewardError, quote } from "../core/errors.js";
+import { refuseEncrypted } from "../store/encrypted.js";
 import { openStore } from "../store/open.js";
 import type { Store } from "../store/store.js";
 import { checkCount, type Duration, invalidArgument, milliseconds } from "./arguments.js";
@@ -7,7 +8,7 @@ import type { Client } from "./client/client.js";
 import { type CloseOptions, createEngine, type Engine } from "./engine.js";
 import type { Environment } from "./environment.js";
 import { type Host, realHost } from "./host.js";
-import { create } from "./log/submit.js";
+import { create, patiently } from "./log/submit.js";
 import { Codec, type CustomTypes } from "./values/codec.js";
 import type { ErrorClass } from "./values/errors.js";
 import { Worker } from "./worker/worker.js";
@@ -66,6 +67,7 @@ export async function open(options: OpenOptions): Promise<Engine> {
   };
   const worker = workflows.size > 0 ? new Worker(env, { workflows, resources, leaseMs, concurrency }) : undefined;
   try {
+    await patiently(env, () => refuseEncrypted(store));
     await worker?.begin();
   } catch (error) {
     await release();

@@ -10,7 +10,7 @@ const codesByStatus = {
   413: ["body-too-large"],
   415: ["not-json"],
   422: ["invalid-answer", "invalid-input", "invalid-result", "invalid-signal", "unstorable-value", "limit-exceeded"],
-  503: ["engine-closed", "server-closed", "store-unavailable", "too-many-streams"],
+  503: ["engine-closed", "server-closed", "store-unavailable", "key-missing", "too-many-streams"],
   507: ["store-full"],
 };
 

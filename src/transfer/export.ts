@@ -1,5 +1,6 @@
 import { createHash } from "node:crypto";
 import { OncewardError } from "../core/errors.js";
+import { refuseEncrypted } from "../store/encrypted.js";
 import { openStore } from "../store/open.js";
 import type { Head, Store } from "../store/store.js";
 import { ArchiveWriter } from "./archive.js";
@@ -31,6 +32,7 @@ export async function* exportRuns(
 ): AsyncGenerator<string, ExportSummary> {
   const store = typeof from === "string" ? await openStore(from, { create: false }) : from;
   try {
+    await refuseEncrypted(store);
     return yield* write(store, options.ids);
   } finally {
     if (store !== from) await store.close();

@@ -1,4 +1,5 @@
 import { hasCode, OncewardError, quote } from "../core/errors.js";
+import { refuseEncrypted } from "../store/encrypted.js";
 import { openStore } from "../store/open.js";
 import type { Entry, Store, Transaction } from "../store/store.js";
 import { type Item, type RunItem, readArchive } from "./archive.js";
@@ -35,6 +36,7 @@ export async function importRuns(
     const first = await items.next();
     const target = typeof into === "string" ? await openStore(into) : into;
     store = target;
+    await refuseEncrypted(target);
     return await target.transaction(async (transaction) => {
       const importer = new Importer(target, transaction, options);
       for (let next = first; !next.done; next = await items.next()) await importer.take(next.value);

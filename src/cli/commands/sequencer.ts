@@ -1,5 +1,5 @@
 import { type Command, Option } from "commander";
-import { defaultStore } from "../session.js";
+import { defaultStore, withStore } from "../session.js";
 
 export function addSequencerCommand(program: Command): void {
   program
@@ -15,6 +15,8 @@ export function addSequencerCommand(program: Command): void {
       // A signal to the process group is for the client, which may still have a turn to finish.
       for (const signal of ["SIGINT", "SIGTERM"]) process.on(signal, () => {});
       const { serveLines } = await import("../../guard/remote/stdio.js");
-      await serveLines(store, lease, process.stdin, process.stdout);
+      await withStore({ store }, { create: true }, (opened) =>
+        serveLines(opened, lease, process.stdin, process.stdout),
+      );
     });
 }

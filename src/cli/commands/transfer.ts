@@ -1,12 +1,14 @@
 import { pipeline } from "node:stream/promises";
 import type { Command } from "commander";
 import { OncewardError } from "../../core/errors.js";
+import type { Store } from "../../store/store.js";
 import type { ExportSummary } from "../../transfer/index.js";
 
-import { defaultStore, type StoreFlags, withStoreOptions } from "../session.js";
+import { defaultStore, type StoreFlags, withStore, withStoreOptions } from "../session.js";
 
 interface Flags extends StoreFlags {
   out?: string;
+  decrypt?: boolean;
   keepCells?: boolean;
 }
 
@@ -20,6 +22,7 @@ export function addTransferCommands(program: Command): void {
     .description("write a store's runs as JSON lines, to move them to another store")
     .argument("[ids...]", "only these runs, with their parents, children and forks")
     .option("-o, --out <file>", "write to this new file, not to standard output")
+    .option("--decrypt", "allow it for an encrypted store: an export is always plain text")
     .action(exportCommand);
   withStoreOptions(program.command("import"))
     .description("add the runs of an export to a store, all or none")
@@ -28,15 +31,28 @@ export function addTransferCommands(program: Command): void {
     .action(importCommand);
 }
 
-async function exportCommand(ids: string[], { store = defaultStore, out, json }: Flags): Promise<void> {
+async function exportCommand(
+  ids: string[],
+  { store: location = defaultStore, out, json, decrypt }: Flags,
+): Promise<void> {
   if (out === undefined && process.stdout.isTTY) {
     throw new OncewardError("invalid-argument", "An export is not for a terminal. Pass --out FILE, or pipe it.");
   }
   const { exportRuns } = await import("../../transfer/index.js");
   const { writeNewFile } = await import("../../transfer/file.js");
+  const { isEncrypting, openWithKeys } = await import("../../encryption/environment.js");
   let summary!: ExportSummary;
   async function* lines() {
-    summary = yield* exportRuns(store, { ids: ids.length > 0 ? ids : undefined });
+    const store = await openWithKeys(location, { create: false });
+    try {
+      if (isEncrypting(store) && !decrypt) {
+        const message = "This store is encrypted, and an export is plain text. Pass --decrypt to write one anyway.";
+        throw new OncewardError("invalid-argument", message);
+      }
+      summary = yield* exportRuns(store, { ids: ids.length > 0 ? ids : undefined });
+    } finally {
+      await store.close();
+    }
   }
   if (out === undefined) await pipeline(lines(), process.stdout, { end: false });
   else await writeNewFile(out, lines());
@@ -57,7 +73,11 @@ async function importCommand(
   }
   const { importRuns } = await import("../../transfer/index.js");
   const { readFileChunks } = await import("../../transfer/file.js");
-  const summary = await importRuns(store, piped ? process.stdin : readFileChunks(file), { keepCells });
+  const into = (target: string | Store) =>
+    importRuns(target, piped ? process.stdin : readFileChunks(file), { keepCells });
+  // Given a location, the import makes no store for what is no export.
+  const plain = process.env.ONCEWARD_ENCRYPTION_KEYS === undefined;
+  const summary = await (plain ? into(store) : withStore({ store }, { create: true }, into));
   const present = summary.present > 0 ? ` The store already had ${counted(summary.present, "run")}.` : "";
   console.log(json ? JSON.stringify(summary) : `Imported ${contents(summary)}.${present}`);
 }

@@ -3,12 +3,13 @@ import type { Readable, Writable } from "node:stream";
 import { type Duration, milliseconds } from "../../runtime/arguments.js";
 import { clientOf } from "../../runtime/engine.js";
 import { open } from "../../runtime/open.js";
+import type { Store } from "../../store/store.js";
 import { Threads } from "../threads/threads.js";
 import { GuardService } from "./service.js";
 import { encode, type Request } from "./wire.js";
 
 /** Serves one client by JSON lines until its input ends. A reply has its request's `id`. */
-export async function serveLines(store: string, lease: Duration, input: Readable, output: Writable): Promise<void> {
+export async function serveLines(store: Store, lease: Duration, input: Readable, output: Writable): Promise<void> {
   const engine = await open({ store, lease });
   const service = new GuardService(new Threads(clientOf(engine), milliseconds("lease", lease)));
   // The client may die with a reply on its way.
