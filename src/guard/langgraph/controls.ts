@@ -8,6 +8,7 @@ import type { RunView } from "../../runtime/client/views.js";
 import { pollMs } from "../../runtime/worker/worker.js";
 import type { Finding } from "../../runtime/workflow/context.js";
 import { onlyIfDue } from "./calls.js";
+import { followDeletions } from "./deletions.js";
 import { type Guardian, saverOf } from "./guardian.js";
 import type { Pregel } from "./internals.js";
 import { pack } from "./values.js";
@@ -28,7 +29,7 @@ export interface GuardControls {
   resolve(thread: string, doubt: string, finding: Finding & ByOptions): Promise<Receipt>;
   /** Makes the thread `id`, which shares this one up to the interrupt `at` and answers it anew. */
   fork(thread: string, options: ForkOptions): Promise<RunView>;
-  /** Takes what the saver holds now as the thread, after it was deleted, moved or run without the guard. */
+  /** Takes what the saver holds now as the thread, after it was edited, moved or run without the guard. */
   adopt(thread: string): Promise<void>;
   /** Goes on with threads that were answered, resolved or forked elsewhere, or whose process died, until stopped. */
   work(options?: WorkOptions): Promise<void>;
@@ -38,15 +39,17 @@ export interface GuardControls {
 
 export function controlsOf(guardian: Guardian, graph: Pregel, named: boolean): GuardControls {
   const closing = new AbortController();
+  const adopt = async (thread: string) =>
+    (await guardian.open()).threads.adopt(thread, guardian.inspector(graph), guardian.settings);
+  const stopFollowing = followDeletions(saverOf(graph), adopt);
   return {
+    adopt,
     get: async (thread) => (await guardian.open()).engine.get(thread),
     resolve: async (thread, doubt, finding) => (await guardian.open()).engine.resolve(thread, doubt, finding),
     async fork(thread, options) {
       const answer = await pack(saverOf(graph).serde, options?.answer);
       return (await guardian.open()).engine.fork(thread, { ...options, answer });
     },
-    adopt: async (thread) =>
-      (await guardian.open()).threads.adopt(thread, guardian.inspector(graph), guardian.settings),
     async work(options = {}) {
       if (named) return work(guardian, graph, options, [closing.signal, ...(options.signal ? [options.signal] : [])]);
       const message =
@@ -55,6 +58,7 @@ export function controlsOf(guardian: Guardian, graph: Pregel, named: boolean): G
     },
     close() {
       closing.abort();
+      stopFollowing();
       return guardian.close();
     },
   };

@@ -82,16 +82,15 @@ export class Admission {
   /** A resend goes on where the first call stopped. It throws if going on would be more than the first call asked. */
   private isResend(thread: Thread): boolean {
     const { call, requestKey } = this;
-    const { request, doneAt } = thread.index;
+    const { request, requests, doneAt } = thread.index;
     const status = thread.log.head?.status;
     if (requestKey === undefined) {
       // The same input cannot be the next turn of a chat while the last is cut off.
       const cutOff = status === "running" || status === "in-doubt";
       return call.kind === "input" && cutOff && request?.digest === call.digest && doneAt < (request?.position ?? -1);
     }
-    const earlier = thread.note("request", requestKey);
-    if (!earlier) return false;
-    if (earlier.digest !== call.digest) throw refusals.requestConflict(thread.id, call.requestId as string);
+    if (!requests.has(requestKey)) return false;
+    if (requests.get(requestKey) !== call.digest) throw refusals.requestConflict(thread.id, call.requestId as string);
     const atBreakpoint = status === "waiting" && openAskIds(thread).length === 0;
     if (request?.key === requestKey && !atBreakpoint) return true;
     throw refusals.duplicateRequest(thread.id, call.requestId as string);

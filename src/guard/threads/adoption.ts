@@ -9,7 +9,7 @@ import { damaged } from "./refusals.js";
 import type { Named, Thread } from "./thread.js";
 
 function name(draft: Draft, heads: readonly StoredCheckpoint[]): void {
-  draft.add(note("home", { thread: draft.thread.id }));
+  draft.add(note("home", { thread: draft.thread.id, deleted: heads.length === 0 || undefined }));
   for (const head of heads.toSorted((a, b) => a.ns.length - b.ns.length)) {
     draft.add(note("checkpoint", { ns: head.ns, digest: head.digest, adopted: true }, head.id));
     draft.add(note("outputs", outputsOf(head), head.id));

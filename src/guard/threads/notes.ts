@@ -23,7 +23,7 @@ export interface Notes {
   /** The end of a turn. */
   rest: { status: Status; error?: Ending["error"] };
   /** The checkpoints that were named before no longer count. Those to come are in the saver under this thread. */
-  home: { thread: string };
+  home: { thread: string; deleted?: true };
 }
 
 export const topicPrefix = "langgraph.";

@@ -103,7 +103,7 @@ export function notAThread(id: string, workflow: string) {
 export function damaged(thread: string, { ns, id }: Address, problem: string) {
   const message =
     `Checkpoint ${quote(id)} of thread ${quote(thread)} ${problem}. Nothing was repaired or dropped. ` +
-    "Restore it in the saver, or, if the thread was changed or deleted on purpose, call the guard's adopt.";
+    "Restore it in the saver, or, if the thread was changed on purpose, call the guard's adopt.";
   return new OncewardError("invalid-state", message, { run: thread, ns, checkpoint: id });
 }
 

@@ -23,6 +23,8 @@ class Index {
   /** The asks that were put under the graph's present head. */
   readonly asks = new Map<string, Notes["interrupt"]>();
   request?: { readonly key?: string; readonly digest?: string; readonly position: number };
+  /** The digest of the input of each request that had an id. */
+  readonly requests = new Map<string, string | undefined>();
   command?: unknown;
   /** Where the last turn is that ran to the end, to an interrupt or the end, and to any of these or an error. */
   doneAt = -1;
@@ -40,6 +42,7 @@ class Index {
         break;
       case "request":
         this.request = { key, digest: read("request").digest, position };
+        if (key !== undefined) this.requests.set(key, this.request.digest);
         break;
       case "command":
         this.command = read("command").command;
@@ -54,6 +57,9 @@ class Index {
       case "home":
         this.home = read("home").thread;
         for (const known of [this.named, this.heads, this.adopted, this.skewed]) known.clear();
+        if (!read("home").deleted) break;
+        this.requests.clear();
+        this.request = undefined;
     }
   }
 

@@ -7,6 +7,7 @@ import type { Follower } from "../../runtime/client/changes.js";
 import type { Client } from "../../runtime/client/client.js";
 import { eachHead } from "../../runtime/client/listing.js";
 import { Journal } from "../../runtime/log/journal.js";
+import { readHead } from "../../runtime/log/run-log.js";
 import { changeRow, patiently } from "../../runtime/log/submit.js";
 import { Lease } from "../../runtime/worker/lease.js";
 import { Admission, type Admitted } from "./admission.js";
@@ -57,6 +58,8 @@ export class Threads {
 
   /** Takes whatever the saver holds now as the thread. */
   async adopt(id: string, saver: Saver, settings: Settings): Promise<void> {
+    // A thread that the guard has not met is adopted by its first call.
+    if (!(await readHead(this.client.store, checkId("thread_id", id)))) return;
     const admit = async (draft: Draft): Promise<Admitted> => {
       await adopt(draft, saver, this.client.codec);
       return { plan: { input: "none", answers: {} }, next: (await load(draft.thread, saver, ""))?.next ?? [] };

@@ -12,6 +12,7 @@ from onceward._client import present
 from onceward._errors import OncewardError
 from onceward._modes import ASYNC, BLOCKING, Mode, block_on
 from onceward.langgraph._calls import ONLY_IF_DUE
+from onceward.langgraph._deletions import follow_deletions
 from onceward.langgraph._guardian import Guardian, saver_of
 from onceward.langgraph._internals import Graph
 from onceward.langgraph._values import pack
@@ -32,6 +33,7 @@ class Controls:
         self._named = named
         self._closing = threading.Event()
         self._failed_at: dict[str, float] = {}
+        self._stop_following = follow_deletions(saver_of(graph), self)
 
     def get(self, thread: str) -> dict[str, Any]:
         """The thread as the CLI shows it, with its asks, doubts and pins."""
@@ -55,7 +57,7 @@ class Controls:
         await self._call(ASYNC, "fork", thread=thread, id=id, at=at, answer=self._pack(answer))
 
     def adopt(self, thread: str) -> None:
-        """Takes what the saver holds now as the thread, after it was deleted, moved or run without the guard."""
+        """Takes what the saver holds now as the thread, after it was edited, moved or run without the guard."""
         block_on(self._call(BLOCKING, "adopt", thread=thread, settings=self._guardian.settings))
 
     async def aadopt(self, thread: str) -> None:
@@ -83,6 +85,7 @@ class Controls:
     def close(self) -> None:
         """Waits for running calls, and ends a local sequencer."""
         self._closing.set()
+        self._stop_following()
         self._guardian.client.close()
 
     async def aclose(self) -> None:

@@ -103,16 +103,24 @@ def graph_at(root: Graph, ns: str) -> Any:
 
 def node_attempt() -> int:
     """It rises each time that the running node is retried."""
-    attempt: int = get_config()["configurable"][RUNTIME].execution_info.node_attempt
+    try:
+        config = get_config()
+    except RuntimeError:
+        # A thread of the user's own has no context.
+        return 1
+    attempt: int = config["configurable"][RUNTIME].execution_info.node_attempt
     return attempt
 
 
-class SubgraphCounter:
-    """Counts from zero in each attempt. LangGraph would give a retried node's subgraph a new namespace, where its
-    effects would fire again."""
-
+class _SubgraphCounter:
     def __init__(self, present_attempt: Callable[[], int]) -> None:
         self._attempts: dict[int, Callable[[], int]] = {node_attempt(): present_attempt}
 
     def __call__(self) -> int:
         return self._attempts.setdefault(node_attempt(), itertools.count().__next__)()
+
+
+def restart_subgraphs_on_retry(scratchpad: Any) -> None:
+    """LangGraph would give a retried node's subgraph a new namespace, where its effects would fire again."""
+    if not isinstance(scratchpad.subgraph_counter, _SubgraphCounter):
+        object.__setattr__(scratchpad, "subgraph_counter", _SubgraphCounter(scratchpad.subgraph_counter))

@@ -197,8 +197,8 @@ class TurnSaver(ReadingSaver):
         scratchpad = config["configurable"].get(internals.SCRATCHPAD)
         ns = address_in(config)[0]
         with self._lock:
-            if scratchpad and not isinstance(scratchpad.subgraph_counter, internals.SubgraphCounter):
-                scratchpad.subgraph_counter = internals.SubgraphCounter(scratchpad.subgraph_counter)
+            if scratchpad:
+                internals.restart_subgraphs_on_retry(scratchpad)
             first = ns not in self._opened
             self._opened.add(ns)
         return first

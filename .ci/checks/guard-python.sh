@@ -1,0 +1,7 @@
+export LANGSMITH_TRACING=false
+node scripts/build.mjs
+(cd python && "$ONCEWARD_TOOLS/lint/bin/mypy" --python-executable "$ONCEWARD_TOOLS/guard-newest/bin/python" src)
+"$ONCEWARD_TOOLS/guard-oldest/bin/pytest" -q -p no:cacheprovider python &
+oldest=$!
+"$ONCEWARD_TOOLS/guard-newest/bin/pytest" -q -p no:cacheprovider python
+wait "$oldest"

@@ -1,0 +1,69 @@
+import operator
+import sqlite3
+from typing import Annotated, Any, TypedDict
+
+import pytest
+from langgraph.checkpoint.sqlite import SqliteSaver
+from langgraph.graph import START, StateGraph
+from langgraph.types import Command, interrupt
+from onceward import OncewardError
+from onceward.langgraph import controls, guard
+
+
+class Log(TypedDict, total=False):
+    log: Annotated[list, operator.add]
+    note: Any
+
+
+def on(thread="t", **more):
+    return {"configurable": {"thread_id": thread, **more}}
+
+
+def ask_of(result):
+    return result["__interrupt__"][0].id
+
+
+def resume(ask, value, **more):
+    return Command(resume={ask: value}, **more)
+
+
+def refused(code):
+    return pytest.raises(OncewardError, check=lambda error: error.code == code)
+
+
+def chain(retry_policy=None, **nodes):
+    """Nodes that run one after another. What each returns is added to the log."""
+    graph, last = StateGraph(Log), START
+    for name, node in nodes.items():
+        graph.add_node(name, (lambda node: lambda state: {"log": [node(state)]})(node), retry_policy=retry_policy)
+        graph.add_edge(last, name)
+        last = name
+    return graph
+
+
+def approval(charges=None):
+    charges = [] if charges is None else charges
+    return chain(approve=lambda _: interrupt("ok?"), charge=lambda state: charges.append(state["log"][-1]) or "charged")
+
+
+@pytest.fixture
+def saver(tmp_path):
+    connection = sqlite3.connect(tmp_path / "checkpoints.db", check_same_thread=False, timeout=60)
+    yield SqliteSaver(connection)
+    connection.close()
+
+
+@pytest.fixture
+def guarded(tmp_path, saver):
+    """Each guard has a sequencer of its own on one store, as another process would."""
+    made = []
+
+    def make(graph, **options):
+        if "server" not in options:
+            options.setdefault("store", tmp_path / "onceward.db")
+        made.append(guard(graph.compile(checkpointer=saver) if isinstance(graph, StateGraph) else graph, **options))
+        return made[-1]
+
+    yield make
+    for graph in made:
+        controls(graph).close()

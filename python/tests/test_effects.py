@@ -1,0 +1,197 @@
+import asyncio
+import contextlib
+import itertools
+
+import pytest
+from conftest import Log, ask_of, chain, on, refused, resume
+from langchain.agents import create_agent
+from langchain.agents.middleware import HumanInTheLoopMiddleware
+from langchain_core.language_models import GenericFakeChatModel
+from langchain_core.messages import AIMessage
+from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
+from langgraph.func import entrypoint, task
+from langgraph.graph import START, StateGraph
+from langgraph.types import RetryPolicy, interrupt
+from onceward import Definite, Finding, OncewardError, Resolution, Retry, resource
+from onceward.langgraph import aeffect, ause, controls, effect, use
+
+
+def counter():
+    count = itertools.count(1)
+    return lambda _=None: effect("pay", lambda _: next(count))
+
+
+def lost(_):
+    raise TimeoutError("no reply")
+
+
+@pytest.mark.parametrize("nested", [False, True])
+def test_a_node_that_runs_again_gets_the_recorded_results(guarded, nested):
+    pay, failures = counter(), [ConnectionError(), ConnectionError()]
+    sub = chain(pay=pay).compile()
+
+    def node(_):
+        paid = [sub.invoke({})["log"][0] if nested else pay() for _ in range(2)]
+        if failures:
+            raise failures.pop()
+        return [*paid, interrupt("ok?")]
+
+    graph = guarded(chain(RetryPolicy(initial_interval=0, jitter=False), node=node, again=pay))
+    assert graph.invoke(resume(ask_of(graph.invoke({}, on())), True), on())["log"] == [[1, 2, True], 3]
+
+
+def test_the_functional_api(guarded, saver):
+    pay = counter()
+
+    @task
+    def approve():
+        return [pay(), interrupt("ok?")]
+
+    @entrypoint(checkpointer=saver)
+    def main(_):
+        return [pay(), approve().result()]
+
+    graph = guarded(main)
+    assert graph.invoke(resume(ask_of(graph.invoke({}, on())), True), on()) == [1, [2, True]]
+
+
+def test_a_doubt_stops_the_thread_though_the_node_catches_it(guarded):
+    def pay(_):
+        with contextlib.suppress(OncewardError):
+            return effect("pay", lost)
+
+    graph = guarded(chain(pay=pay, after=lambda _: "after"))
+    with refused("in-doubt") as first:
+        graph.invoke({}, on())
+    assert isinstance(first.value.__cause__, TimeoutError)
+    with refused("in-doubt"):
+        graph.invoke(None, on())
+    [doubt] = controls(graph).get("t")["doubts"]
+    assert controls(graph).resolve("t", doubt["id"], happened=True, result=2.0) == "accepted"
+    assert repr(graph.invoke(None, on())["log"]) == "[2.0, 'after']"
+
+
+def test_the_recoveries_and_a_definite_failure(guarded):
+    keys, retry = [], Retry(3, delay=0)
+
+    def flaky(attempt):
+        keys.append(attempt.key)
+        return "retried" if len(keys) == 2 else lost(attempt)
+
+    def decline(_):
+        raise Definite("declined")
+
+    def handle(_):
+        with pytest.raises(Definite) as failure:
+            effect("c", decline)
+        return str(failure.value)
+
+    graph = guarded(
+        chain(
+            a=lambda _: effect("a", flaky, recovery="retry", retry=retry),
+            b=lambda _: effect("b", flaky, recovery=lambda attempt: Finding(attempt.key in keys, "found"), retry=retry),
+            c=handle,
+        )
+    )
+    assert graph.invoke({}, on())["log"] == ["retried", "found", "declined"]
+    assert [keys.index(key) for key in keys] == [0, 0, 2]
+
+
+def test_a_result_that_cannot_be_stored_is_never_retried(guarded):
+    calls = []
+    graph = guarded(chain(a=lambda _: effect("a", lambda _: calls.append(1) or object(), recovery="retry")))
+    with refused("in-doubt"):
+        graph.invoke({}, on())
+    assert (calls, controls(graph).get("t")["doubts"][0]["cause"]) == ([1], "invalid-result")
+
+
+def test_an_effect_that_could_not_be_recognised_again_is_refused(guarded):
+    pay = counter()
+    sub = chain(pay=pay).compile(checkpointer=False)
+    inner = guarded(chain(sub=lambda _: sub.invoke({})))
+    outer = chain(inner=lambda _: inner.invoke({})).compile()
+    for call in (pay, lambda: inner.invoke({}, on()), lambda: outer.invoke({}, on("u"))):
+        with refused("not-guarded"):
+            call()
+
+
+def test_pins_outlive_an_interrupt_and_a_version_that_is_gone_blocks(guarded):
+    versions = ["v1"]
+    prompt = resource("prompt", resolve=lambda: Resolution(versions[-1]), load=lambda v: v if v in versions else None)
+    sub = chain(review=lambda _: use(prompt)).compile()
+    graph = guarded(chain(draft=lambda _: use(prompt), ask=lambda _: interrupt(1), sub=lambda _: sub.invoke({})["log"]))
+    ask = ask_of(graph.invoke({}, on()))
+    versions[:] = ["v2"]
+    with refused("resource-gone"):
+        graph.invoke(resume(ask, True), on())
+    versions[:] = ["v1", "v2"]
+    assert graph.invoke(None, on())["log"] == ["v1", True, ["v1"]]
+
+
+def test_an_agent_with_a_human_in_the_loop(guarded, saver):
+    class Model(GenericFakeChatModel):
+        def bind_tools(self, *_args, **_options):
+            return self
+
+    paid = []
+
+    def pay(amount: int) -> str:
+        """Pays."""
+        return effect("pay", lambda _: paid.append(amount) or "paid")
+
+    replies = [AIMessage("", tool_calls=[{"name": "pay", "args": {"amount": 100}, "id": "1"}]), AIMessage("done")]
+    middleware = [HumanInTheLoopMiddleware({"pay": True})]
+    agent = guarded(create_agent(Model(messages=iter(replies)), [pay], middleware=middleware, checkpointer=saver))
+    approved = resume(ask_of(agent.invoke({"messages": "pay"}, on())), {"decisions": [{"type": "approve"}]})
+    assert agent.invoke(approved, on())["messages"][-1].content == "done"
+    with refused("duplicate-answer"):
+        agent.invoke(approved, on())
+    assert paid == [100]
+
+
+def test_an_async_graph_with_a_race_a_fork_a_worker_and_a_cancelled_call(guarded, tmp_path):
+    keys, entered, forked = [], asyncio.Event(), asyncio.Event()
+
+    async def resolve():
+        return Resolution("v1")
+
+    async def fire(attempt):
+        keys.append(attempt.key)
+        return len(keys)
+
+    async def pay(state):
+        paid = await aeffect("pay", fire)
+        if state.get("note") == "hang":
+            entered.set()
+            await asyncio.Event().wait()
+        answer = interrupt("ok?")
+        if answer == "forked":
+            forked.set()
+        return {"log": [paid, await ause(resource("prompt", resolve=resolve, load=str)), answer]}
+
+    async def main():
+        async with AsyncSqliteSaver.from_conn_string(str(tmp_path / "async.db")) as saver:
+            builder = StateGraph(Log).add_node(pay).add_edge(START, "pay")
+            graph = guarded(builder.compile(checkpointer=saver), name="async")
+            ask = ask_of(await graph.ainvoke({}, on()))
+            racers = [graph.ainvoke(resume(ask, True), on()) for _ in range(4)]
+            outcomes = await asyncio.gather(*racers, return_exceptions=True)
+            assert [each["log"] for each in outcomes if isinstance(each, dict)] == [[1, "v1", True]]
+
+            await controls(graph).afork("t", id="f", at=ask, answer="forked")
+            working = asyncio.create_task(controls(graph).awork())
+            await forked.wait()
+            await graph.aupdate_state(on("f"), {"note": "after"})
+            assert (await graph.aget_state(on("f"))).values == {"log": [1, "v1", "forked"], "note": "after"}
+            assert len([each async for each in graph.aget_state_history(on("f"))]) == 4
+
+            hanging = asyncio.create_task(graph.ainvoke({"note": "hang"}, on("h")))
+            await entered.wait()
+            hanging.cancel()
+            with pytest.raises(asyncio.CancelledError):
+                await hanging
+            assert (await controls(graph).aget("h"))["status"] == "failed"
+            await controls(graph).aclose()
+            await working
+
+    asyncio.run(main())
