@@ -5,3 +5,7 @@ node scripts/build.mjs
 oldest=$!
 "$ONCEWARD_TOOLS/guard-newest/bin/pytest" -q -p no:cacheprovider python
 wait "$oldest"
+for subject in guarded-langgraph-py remit; do
+  MYPYPATH=subjects/helpers:subjects/langgraph-py "$ONCEWARD_TOOLS/lint/bin/mypy" --strict --ignore-missing-imports \
+    --follow-imports=silent --python-executable "$ONCEWARD_TOOLS/guard-newest/bin/python" "subjects/$subject/subject.py"
+done

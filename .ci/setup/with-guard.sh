@@ -4,7 +4,7 @@ guard_venv() {
   shift
   [ -d "$venv" ] || "$uv" venv -q --python python3 "$venv"
   "$uv" pip install -q --python "$venv" --reinstall-package onceward ./python \
-    pytest==9.* langchain-core==1.9.6 langgraph-checkpoint-conformance==0.0.2 "$@"
+    pytest==9.2.0 langchain-core==1.9.6 langgraph-checkpoint-conformance==0.0.2 "$@"
 }
 guard_venv oldest langgraph==1.2.9 langgraph-checkpoint==4.1.1 langgraph-checkpoint-sqlite==3.1.0 langchain==1.3.14
 guard_venv newest langgraph==1.3.6 langgraph-checkpoint==4.4.2 langgraph-checkpoint-sqlite==3.1.2 langchain==1.7.1

@@ -31,11 +31,15 @@ def refused(code):
     return pytest.raises(OncewardError, check=lambda error: error.code == code)
 
 
+def logging(node):
+    return lambda state: {"log": [node(state)]}
+
+
 def chain(retry_policy=None, **nodes):
     """Nodes that run one after another. What each returns is added to the log."""
     graph, last = StateGraph(Log), START
     for name, node in nodes.items():
-        graph.add_node(name, (lambda node: lambda state: {"log": [node(state)]})(node), retry_policy=retry_policy)
+        graph.add_node(name, logging(node), retry_policy=retry_policy)
         graph.add_edge(last, name)
         last = name
     return graph

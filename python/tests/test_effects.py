@@ -8,6 +8,7 @@ from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage
+from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.func import entrypoint, task
 from langgraph.graph import START, StateGraph
@@ -115,6 +116,12 @@ def test_an_effect_that_could_not_be_recognised_again_is_refused(guarded):
             call()
 
 
+def test_a_subgraph_with_no_saver_still_runs(guarded):
+    sub = chain(a=lambda _: "a").compile(checkpointer=False)
+    graph = guarded(StateGraph(Log).add_node("sub", sub).add_edge(START, "sub").compile(checkpointer=InMemorySaver()))
+    assert graph.invoke({}, on())["log"] == asyncio.run(graph.ainvoke({}, on("async")))["log"] == ["a"]
+
+
 def test_pins_outlive_an_interrupt_and_a_version_that_is_gone_blocks(guarded):
     versions = ["v1"]
     prompt = resource("prompt", resolve=lambda: Resolution(versions[-1]), load=lambda v: v if v in versions else None)
@@ -195,3 +202,28 @@ def test_an_async_graph_with_a_race_a_fork_a_worker_and_a_cancelled_call(guarded
             await working
 
     asyncio.run(main())
+
+
+def test_an_async_effect_that_a_failing_branch_cancels_is_in_doubt(guarded):
+    entered = asyncio.Event()
+
+    async def hang(_):
+        entered.set()
+        await asyncio.Event().wait()
+
+    async def pay(_):
+        await aeffect("pay", hang)
+
+    async def fail(_):
+        if not failures:
+            return
+        await entered.wait()
+        raise failures.pop()
+
+    failures = [ValueError("boom")]
+    builder = StateGraph(Log).add_node(pay).add_node(fail).add_edge(START, "pay").add_edge(START, "fail")
+    graph = guarded(builder.compile(checkpointer=InMemorySaver()))
+    with pytest.raises(ValueError, match="boom"):
+        asyncio.run(graph.ainvoke({}, on()))
+    with refused("in-doubt"):
+        asyncio.run(graph.ainvoke(None, on()))

@@ -61,7 +61,8 @@ from conftest import *
 from onceward.langgraph import effect
 saver = SqliteSaver(sqlite3.connect({str(tmp_path / "checkpoints.db")!r}, check_same_thread=False))
 pay = lambda _: effect("pay", lambda _: os.kill(os.getpid(), signal.SIGSTOP) or "paid")
-graph = guard(chain(pay=pay, mail=lambda _: "stale").compile(checkpointer=saver), server={server!r}, token={TOKEN!r}, lease=3)
+graph = chain(pay=pay, mail=lambda _: "stale").compile(checkpointer=saver)
+graph = guard(graph, server={server!r}, token={TOKEN!r}, lease=3)
 with refused("thread-taken"):
     graph.invoke({{}}, on())
 """

@@ -35,7 +35,7 @@ def test_a_thread_from_before_the_guard_resumes_and_stays_readable_without_it(gu
     graph.invoke({}, on("new"))
     assert plain.invoke(Command(resume=True), on("new"))["log"] == [True, "charged"]
     # The guard did not see that, and is told.
-    assert graph.get_state(on("new")).next == ("approve",)
+    assert "charged" not in graph.get_state(on("new")).values["log"]
     controls(graph).adopt("new")
     assert controls(graph).get("new")["status"] == "done"
 

@@ -11,7 +11,7 @@ export const Log = Annotation.Root({
   note: Annotation<unknown>,
 });
 
-export const on = (thread = "t", more = {}) => ({ configurable: { thread_id: thread, ...more } });
+export const on = (thread: string | number = "t", more = {}) => ({ configurable: { thread_id: thread, ...more } });
 export const askOf = (result, index = 0): string => result.__interrupt__[index].id;
 export const resume = (ask: string, value: unknown, more = {}) => new Command({ resume: { [ask]: value }, ...more });
 export const code = (name: string) => ({ code: name });

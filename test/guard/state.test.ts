@@ -116,6 +116,12 @@ describe("stored state", () => {
     expect(await guarded(build(z.number().transform(String))).invoke(null, on())).toEqual({ amount: "lots" });
   });
 
+  test("a thread id may be a number", async () => {
+    const graph = setting().guarded(approval());
+    await graph.invoke(resume(askOf(await graph.invoke({}, on(1))), true), on(1));
+    expect((await graph.getState(on(1))).values.log).toEqual([true, "charged"]);
+  });
+
   test("a thread that is deleted through its saver starts afresh", async () => {
     const graph = setting().guarded(approval());
     const config = on("t", { onceward_request_id: "1" });

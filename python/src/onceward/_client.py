@@ -107,7 +107,7 @@ class Handle:
     def __init__(self, link: _Link) -> None:
         self._link = link
         self._name = uuid.uuid4().hex
-        self._interrupted = False
+        self.interrupted = False
         self._proved_at = time.monotonic()
         #: Why the turn may store and start nothing more.
         self.stopped: BaseException | None = None
@@ -133,8 +133,8 @@ class Handle:
                 reply = await mode.wait(self._link.send(self._name, "reply", answer, mode.blocking))
         except BaseException as error:
             # What the sequencer has done by now is unknown, so the turn ends as it would in a crash.
-            self.stopped = self.stopped or error
-            self._interrupted = True
+            self.stop(error)
+            self.interrupted = True
             self._abandon()
             raise
         if not (refusal := reply.get("error")):
@@ -144,12 +144,14 @@ class Handle:
         if cause and refusal["code"] == "sequencer-failed":
             failure, cause = cause, cause.__cause__
         if refusal.get("stopped"):
-            self.stopped = self.stopped or failure
+            self.stop(failure)
         raise failure from cause
 
-    @property
-    def interrupted(self) -> bool:
-        return self._interrupted
+    def stop(self, error: BaseException) -> None:
+        if not isinstance(error, Exception):
+            message = f"A call to the sequencer was cut off by {type(error).__name__}. Invoke the graph with no input."
+            error = OncewardError("thread-unfinished", message)
+        self.stopped = self.stopped or error
 
     def close(self) -> None:
         with self._link.changed:

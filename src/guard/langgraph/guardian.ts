@@ -65,12 +65,12 @@ export class Guardian {
     return this.closed;
   }
 
-  inspector(graph: Pregel): Inspector {
-    return new Inspector(saverOf(graph), graph, this.validity);
+  inspector(graph: Pregel, config: RunnableConfig = {}): Inspector {
+    return new Inspector(saverOf(graph), graph, this.validity, withDefaults(graph, config).configurable?.thread_id);
   }
 
   async *run(graph: Pregel, input: unknown, options: RunnableConfig = {}): AsyncGenerator<unknown> {
-    const inspector = this.inspector(graph);
+    const inspector = this.inspector(graph, options);
     const { serde } = inspector.inner;
     const call = await toCall(graph, serde, input, withDefaults(graph, options), this.identify);
     const { threads } = await this.open();
@@ -108,7 +108,7 @@ export class Guardian {
   }
 
   async update(graph: Pregel, config: RunnableConfig, supersteps: unknown): Promise<RunnableConfig> {
-    const inspector = this.inspector(graph);
+    const inspector = this.inspector(graph, config);
     const call = { kind: "update", thread: threadOf(withDefaults(graph, config)), at: addressesIn(config) } as const;
     const { threads } = await this.open();
     const turn = await threads.begin(call, inspector, this.settings, config.signal);
@@ -117,8 +117,8 @@ export class Guardian {
   }
 
   /** The graph with a saver that only reads. */
-  async reader(graph: Pregel): Promise<Pregel> {
-    return using(graph, new ReadingSaver((await this.open()).threads, this.inspector(graph)));
+  async reader(graph: Pregel, config: RunnableConfig): Promise<Pregel> {
+    return using(graph, new ReadingSaver((await this.open()).threads, this.inspector(graph, config)));
   }
 }
 

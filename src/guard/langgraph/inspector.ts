@@ -14,10 +14,6 @@ export type Versions = Checkpoint["channel_versions"];
 /** Whether a saver was seen to load the bytes that it stored. If not, each checkpoint is read back for its digest. */
 const symmetric = new WeakMap<BaseCheckpointSaver, boolean>();
 
-function configOf(thread: string, ns: string, id?: string): RunnableConfig {
-  return { configurable: { thread_id: thread, checkpoint_ns: ns, ...(id !== undefined && { checkpoint_id: id }) } };
-}
-
 /** Reads and writes the user's saver for one call, and describes what it holds. */
 export class Inspector implements Saver {
   private readonly tuples = new Map<string, CheckpointTuple>();
@@ -28,11 +24,13 @@ export class Inspector implements Saver {
     readonly inner: BaseCheckpointSaver,
     private readonly graph: Pregel,
     readonly validity: Validity,
+    /** The call's thread id as it was given. A saver may store the number 1 and the text "1" apart. */
+    private readonly givenThread?: unknown,
   ) {}
 
   async inspect(thread: string, ns: string, id?: string): Promise<StoredCheckpoint | undefined> {
     const { result: tuple, traffic } = await listen(this.inner, () =>
-      this.inner.getTuple(configOf(thread, ns, id)),
+      this.inner.getTuple(this.configOf(thread, ns, id)),
     ).catch((error) => {
       // A database that is away says nothing about the checkpoint.
       if (!(error instanceof SyntaxError)) throw error;
@@ -69,7 +67,7 @@ export class Inspector implements Saver {
 
   async namespaces(thread: string): Promise<string[]> {
     const found = new Set<string>();
-    for await (const { config } of this.inner.list({ configurable: { thread_id: thread } })) {
+    for await (const { config } of this.inner.list({ configurable: { thread_id: this.idOf(thread) } })) {
       found.add(config.configurable?.checkpoint_ns ?? "");
     }
     return [...found];
@@ -77,7 +75,7 @@ export class Inspector implements Saver {
 
   async copy(_from: string, to: string, address: Address, kept?: Kept): Promise<void> {
     const { checkpoint, metadata, parentConfig, pendingWrites } = this.takeTuple(address) as CheckpointTuple;
-    const parent = configOf(to, address.ns, parentConfig?.configurable?.checkpoint_id);
+    const parent = this.configOf(to, address.ns, parentConfig?.configurable?.checkpoint_id);
     const config = await this.inner.put(
       parent,
       checkpoint,
@@ -102,15 +100,25 @@ export class Inspector implements Saver {
       // Such a value may come back as a string.
       return isObject(value) && "toJSON" in value ? undefined : traffic.of(value);
     });
-    let digest = symmetric.get(inner) ? expected : undefined;
+    // A saver brings a checkpoint of an older format up to date as it loads it.
+    const comparable = expected !== undefined && checkpoint.v >= 4;
+    let digest = comparable && symmetric.get(inner) ? expected : undefined;
     if (digest === undefined) {
       const address = { ns, id: checkpoint.id };
       digest = (await this.inspect(String(thread), ns, address.id))?.digest;
       this.takeTuple(address);
       if (digest === undefined) throw damaged(String(thread), address, "was not stored by the saver");
-      if (expected !== undefined && !symmetric.has(inner)) symmetric.set(inner, digest === expected);
+      if (comparable && !symmetric.has(inner)) symmetric.set(inner, digest === expected);
     }
     return { config: result, named: { ns, id: checkpoint.id, digest, next: this.next(ns, checkpoint) } };
+  }
+
+  private idOf(thread: string): unknown {
+    return String(this.givenThread) === thread ? this.givenThread : thread;
+  }
+
+  private configOf(thread: string, ns: string, id?: string): RunnableConfig {
+    return { configurable: { thread_id: this.idOf(thread), checkpoint_ns: ns, ...(id && { checkpoint_id: id }) } };
   }
 
   private next(ns: string, checkpoint: Checkpoint): string[] {

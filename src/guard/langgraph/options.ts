@@ -1,3 +1,4 @@
+import { dirname, resolve } from "node:path";
 import type { BaseCheckpointSaver } from "@langchain/langgraph";
 import { OncewardError } from "../../core/errors.js";
 import type { Duration } from "../../runtime/arguments.js";
@@ -27,7 +28,7 @@ export function storeFor({ store }: GuardOptions, saver: BaseCheckpointSaver): O
   if (given !== undefined) return given;
   const file = (saver as { db?: { name?: unknown; memory?: unknown } }).db;
   if (saver.constructor.name === "MemorySaver" || file?.memory === true) return ":memory:";
-  if (typeof file?.name === "string") return "onceward.db";
+  if (typeof file?.name === "string") return resolve(dirname(file.name), "onceward.db");
   const message =
     `The guard needs a store that every process using this ${saver.constructor.name} shares. ` +
     'Pass guard(graph, { store: "postgres://…" }), or set ONCEWARD_STORE.';

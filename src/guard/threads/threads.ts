@@ -58,8 +58,7 @@ export class Threads {
 
   /** Takes whatever the saver holds now as the thread. */
   async adopt(id: string, saver: Saver, settings: Settings): Promise<void> {
-    // A thread that the guard has not met is adopted by its first call.
-    if (!(await readHead(this.client.store, checkId("thread_id", id)))) return;
+    if (!(await readHead(this.client.store, checkId("thread_id", id))) && !(await saver.inspect(id, ""))) return;
     const admit = async (draft: Draft): Promise<Admitted> => {
       await adopt(draft, saver, this.client.codec);
       return { plan: { input: "none", answers: {} }, next: (await load(draft.thread, saver, ""))?.next ?? [] };

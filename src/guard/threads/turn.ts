@@ -131,7 +131,7 @@ export class Turn {
     for (const requests of [[...notes, ...asks], notes, undefined]) {
       const decision = await owner.journal.together(() => {
         const error = failure ?? ending.error;
-        const rest = this.restFor(requests?.some(({ type }) => type === "ask") ?? false, error !== undefined);
+        const rest = this.restFor(requests?.some(({ type }) => type === "ask") ?? false, error);
         const failed = rest.status === "failed" && error;
         const shown = failed ? { code: codeOf(failed), name: failed.name, message: failed.message } : undefined;
         const status = rest.status as Exclude<Rest["status"], "pruned">;
@@ -144,7 +144,8 @@ export class Turn {
     if (failure) throw failure;
   }
 
-  private restFor(asks: boolean, failed: boolean): Rest {
+  private restFor(asks: boolean, error: object | undefined): Rest {
+    const failed = error !== undefined;
     const { thread, owner } = this;
     const { state } = thread;
     const now = owner.env.store.now();
@@ -152,7 +153,9 @@ export class Turn {
     if (state.end) return { status: state.end.status, due: null };
     if (blocked) return { ...blockedRest(thread.log.head, blocked, now), due: null };
     if (heldDoubts(state).length > 0) return { status: "in-doubt", due: null };
-    if (state.round !== owner.journal.round || answeredSince(thread, this.beganAt)) {
+    // An operator may have been quicker than this turn.
+    const resolved = hasCode(error, "in-doubt");
+    if (resolved || state.round !== owner.journal.round || answeredSince(thread, this.beganAt)) {
       return { status: "running", due: now };
     }
     if (asks || openAskIds(thread).length > 0) return { status: "waiting", due: null };

@@ -69,12 +69,12 @@ def to_input(inspector: Inspector, plan: Json, own: Any) -> Any:
     return Command(resume=answers or None, update=update or None, goto=command.get("goto") or ())
 
 
-def to_config(config: RunnableConfig | None, plan: Json) -> RunnableConfig | None:
+def to_config(config: RunnableConfig | None, plan: Json, thread: str) -> RunnableConfig | None:
     if not config or plan["input"] == "addressed":
         return config
     address = ("checkpoint_id", "checkpoint_ns", "checkpoint_map")
     kept = {key: value for key, value in config.get("configurable", {}).items() if key not in address}
-    return {**config, "configurable": kept}
+    return {**config, "configurable": {**kept, "thread_id": thread}}
 
 
 class HeldBack:

@@ -131,9 +131,8 @@ def _default_store(saver: BaseCheckpointSaver[Any]) -> str:
     if isinstance(saver, InMemorySaver):
         return ":memory:"
     if isinstance(connection, sqlite3.Connection):
-        return "onceward.db" if connection.execute("PRAGMA database_list").fetchone()[2] else ":memory:"
-    if type(saver).__name__ == "AsyncSqliteSaver":
-        return "onceward.db"
+        file = connection.execute("PRAGMA database_list").fetchone()[2]
+        return os.path.join(os.path.dirname(file), "onceward.db") if file else ":memory:"
     raise OncewardError(
         "invalid-argument",
         f"The guard needs a store that every process using this {type(saver).__name__} shares. "

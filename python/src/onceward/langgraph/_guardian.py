@@ -127,7 +127,9 @@ class Guardian:
         options = {**options, "durability": "sync"}
         options.pop("checkpoint_during", None)
         start = getattr(self._plain(graph, saver), method)
-        return start(to_input(saver.inspector, saver.plan, input), to_config(config, saver.plan), **options)
+        return start(
+            to_input(saver.inspector, saver.plan, input), to_config(config, saver.plan, saver.thread), **options
+        )
 
     def _plain(self, graph: Graph, saver: ReadingSaver | None = None) -> Any:
         """The graph as LangGraph made it. The user's keeps its own checkpointer, and one call sees this with ours."""

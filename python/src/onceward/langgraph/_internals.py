@@ -2,7 +2,7 @@
 
 import itertools
 from collections import defaultdict
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
@@ -124,3 +124,19 @@ def restart_subgraphs_on_retry(scratchpad: Any) -> None:
     """LangGraph would give a retried node's subgraph a new namespace, where its effects would fire again."""
     if not isinstance(scratchpad.subgraph_counter, _SubgraphCounter):
         object.__setattr__(scratchpad, "subgraph_counter", _SubgraphCounter(scratchpad.subgraph_counter))
+
+
+class _NothingToWaitFor:
+    def result(self) -> None:
+        return None
+
+    def __await__(self) -> Iterator[None]:
+        return iter(())
+
+
+def allow_subgraphs_without_saver() -> None:
+    """Under `sync` durability, which the guard sets, such a subgraph fails as it waits for a write it never made."""
+    from langgraph.pregel._loop import PregelLoop
+
+    if not hasattr(PregelLoop, "_put_checkpoint_fut"):
+        setattr(PregelLoop, "_put_checkpoint_fut", _NothingToWaitFor())  # noqa: B010

@@ -91,6 +91,7 @@ def rehearse() -> None:
         builder = StateGraph(_State).add_node(check, retry_policy=RetryPolicy(initial_interval=0, jitter=False))
         graph = builder.add_edge(START, "check").compile(checkpointer=saver)
         internals.configurable_of(graph, config)
+        internals.allow_subgraphs_without_saver()
         with tracing_context(enabled=False):
             graph.invoke({"answers": []}, config, durability="sync")
             first = parked()

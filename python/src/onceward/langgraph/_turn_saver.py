@@ -32,7 +32,7 @@ class TurnSaver(ReadingSaver):
         self.loaded = loaded
         #: The event loop that an async graph runs on.
         self.loop: asyncio.AbstractEventLoop | None = None
-        self._thread = call["thread"]
+        self.thread = call["thread"]
         self._for_running = call["kind"] != "update"
         self._lock = threading.Lock()
         #: Namespaces whose graphs keep checkpoints.
@@ -77,7 +77,7 @@ class TurnSaver(ReadingSaver):
         places: dict[str, str] = config["configurable"]["checkpoint_map"]
         # A task of the functional API lists its graph's checkpoint again, under its caller's namespace.
         kept = {checkpoint for ns, checkpoint in places.items() if ns in self._opened}
-        if thread_in(config) != self._thread or kept != set(places.values()):
+        if thread_in(config) != self.thread or kept != set(places.values()):
             return False
         for naming in [self._naming(checkpoint) for checkpoint in kept]:
             self.raise_if_stopped()
@@ -92,6 +92,8 @@ class TurnSaver(ReadingSaver):
     async def finish(self, mode: Mode, error: BaseException | None) -> None:
         """Gives the thread up, and raises what stopped the turn, if something did."""
         handle = self.handle
+        # A node that fails cancels the calls of the others, and its error is the one to report.
+        own_error_counts = error is not None and handle.interrupted
         error = handle.stopped or error
         said = error and present(name=type(error).__name__, message=str(error)[:2000], code=_code_of(error))
         written = [{"ns": ns, "id": checkpoint} for ns, checkpoint in self._written]
@@ -102,10 +104,11 @@ class TurnSaver(ReadingSaver):
         finally:
             handle.close()
             self._wake_all()
-            self.raise_if_stopped()
+            if not own_error_counts:
+                self.raise_if_stopped()
 
     async def _get_tuple(self, mode: Mode, config: RunnableConfig) -> CheckpointTuple | None:
-        if thread_in(config) != self._thread:
+        if thread_in(config) != self.thread:
             return await super()._get_tuple(mode, config)
         ns, checkpoint = address_in(config)
         if self._open(config) and not ns and not checkpoint:
@@ -128,7 +131,7 @@ class TurnSaver(ReadingSaver):
         return self.inspector.take_tuple(ns, await self.handle.call(mode, "load", args, self.inspector.callbacks(mode)))
 
     async def _list(self, mode: Mode, config: Any, *args: Any, **options: Any) -> builtins.list[CheckpointTuple]:
-        if thread_in(config) == self._thread:
+        if thread_in(config) == self.thread:
             self._open(config)
         found = await super()._list(mode, config, *args, **options)
         for each in found:
@@ -136,14 +139,14 @@ class TurnSaver(ReadingSaver):
         return found
 
     async def _lineage(self, mode: Mode, thread: str) -> Any:
-        own = thread == self._thread
+        own = thread == self.thread
         return await (self.handle.call(mode, "own-lineage", {}) if own else super()._lineage(mode, thread))
 
     async def _put(
         self, mode: Mode, config: RunnableConfig, checkpoint: Checkpoint, metadata: Any, changed: Any
     ) -> Any:
         # A node may call a graph under another thread id, which this turn does not own.
-        if thread_in(config) != self._thread:
+        if thread_in(config) != self.thread:
             return await mode.method(self.inner, "put", config, checkpoint, metadata, changed)
         ns, parent = address_in(config)
         with self._writing():
@@ -158,7 +161,7 @@ class TurnSaver(ReadingSaver):
         return stored
 
     async def _put_writes(self, mode: Mode, config: RunnableConfig, writes: Any, task: str, path: str) -> None:
-        if thread_in(config) != self._thread:
+        if thread_in(config) != self.thread:
             await mode.method(self.inner, "put_writes", config, writes, task, path)
             return
         ns, checkpoint = address_in(config)
@@ -189,7 +192,7 @@ class TurnSaver(ReadingSaver):
         try:
             yield
         except BaseException as error:
-            self.handle.stopped = self.handle.stopped or error
+            self.handle.stop(error)
             self._wake_all()
             raise
 

@@ -2,9 +2,11 @@
 
 import copy
 import functools
+import typing
 from collections.abc import Collection, Iterable, Mapping
 from typing import Any, Literal
 
+import typing_extensions
 from langgraph.channels import BinaryOperatorAggregate, LastValue
 from pydantic import BaseModel, TypeAdapter, ValidationError
 
@@ -16,6 +18,10 @@ SchemaOption = type | Literal[False] | None
 
 @functools.lru_cache(maxsize=256)
 def _adapter(schema: type) -> TypeAdapter[Any]:
+    if typing.is_typeddict(schema):
+        # Before Python 3.12, Pydantic does not take the standard library's TypedDict.
+        make: Any = typing_extensions.TypedDict
+        schema = make(schema.__name__, typing.get_type_hints(schema, include_extras=True))
     return TypeAdapter(schema)
 
 
@@ -50,6 +56,8 @@ class Validity:
         except LookupError:
             # The model's own validator looked for a field that is not there yet.
             return None
+        except (TypeError, AttributeError) as error:
+            return str(error)
         return None
 
     def check_state(self, ns: str, values: Mapping[str, Any]) -> None:

@@ -1,0 +1,85 @@
+// Start, park and resume with and without the guard, in turns. See docs/guard.md.
+// Usage: node bench/guard.mjs [--threads 300] [--node-ms 0,5,50] [--json]
+import { mkdtempSync, rmSync } from "node:fs";
+import { tmpdir } from "node:os";
+import { join } from "node:path";
+import { setTimeout as sleep } from "node:timers/promises";
+import { parseArgs } from "node:util";
+import { Command, interrupt, START, StateGraph } from "@langchain/langgraph";
+import { SqliteSaver } from "@langchain/langgraph-checkpoint-sqlite";
+import { z } from "zod";
+import { effect, guard } from "../dist/guard/langgraph/index.js";
+
+const { values: flags } = parseArgs({
+  options: {
+    threads: { type: "string", default: "300" },
+    "node-ms": { type: "string", default: "0,5,50" },
+    json: { type: "boolean" },
+  },
+});
+const State = z.object({ order: z.string(), amount: z.number().optional(), approved: z.boolean().optional() });
+const median = (times) => times.toSorted((a, b) => a - b)[times.length >> 1];
+
+function build(file, nodeMs, through = (_name, work) => work()) {
+  const checkpointer = SqliteSaver.fromConnString(file);
+  checkpointer.setup();
+  // Like Onceward's store, it then survives a power cut.
+  checkpointer.db.pragma("synchronous = FULL");
+  const node = (name) => () => through(name, () => (nodeMs > 0 ? sleep(nodeMs, { amount: 100 }) : { amount: 100 }));
+  return new StateGraph(State)
+    .addSequence({
+      reserve: node("reserve"),
+      approve: () => ({ approved: interrupt("approve") }),
+      charge: node("charge"),
+      email: node("email"),
+    })
+    .addEdge(START, "reserve")
+    .compile({ checkpointer });
+}
+
+async function cycle(graph, order) {
+  const config = { configurable: { thread_id: order }, durability: "sync" };
+  const start = performance.now();
+  const parked = await graph.invoke({ order }, config);
+  const done = await graph.invoke(new Command({ resume: { [parked.__interrupt__[0].id]: true } }), config);
+  if (done.approved !== true) throw new Error("The graph did not finish.");
+  return performance.now() - start;
+}
+
+async function measure(nodeMs) {
+  const folder = mkdtempSync(join(tmpdir(), "onceward-bench-"));
+  const guarded = (name, through) =>
+    guard(build(join(folder, `${name}.db`), nodeMs, through), { store: join(folder, `${name}-log.db`) });
+  const graphs = {
+    unguarded: build(join(folder, "plain.db"), nodeMs),
+    guarded: guarded("wrap"),
+    withEffects: guarded("effects", effect),
+  };
+  const times = { unguarded: [], guarded: [], withEffects: [] };
+  const threads = Math.ceil(Number(flags.threads) / (1 + nodeMs / 5));
+  for (let thread = -Math.ceil(threads / 5); thread < threads; thread++) {
+    for (const [name, graph] of Object.entries(graphs)) {
+      const ms = await cycle(graph, `order ${thread}`);
+      if (thread >= 0) times[name].push(ms);
+    }
+  }
+  for (const graph of Object.values(graphs)) await graph.onceward?.close();
+  rmSync(folder, { recursive: true });
+  const [unguarded, wrap, withEffects] = Object.values(times).map(median);
+  const round = (value) => Number(value.toFixed(2));
+  const slower = (ms) => round((ms / unguarded - 1) * 100);
+  return {
+    nodeMs,
+    threads,
+    unguardedMs: round(unguarded),
+    guardedMs: round(wrap),
+    percentSlower: slower(wrap),
+    withEffectsMs: round(withEffects),
+    withEffectsPercentSlower: slower(withEffects),
+  };
+}
+
+const rows = [];
+for (const nodeMs of flags["node-ms"].split(",")) rows.push(await measure(Number(nodeMs)));
+if (flags.json) console.log(JSON.stringify(rows));
+else console.table(rows);
