@@ -44,7 +44,7 @@ def find_command() -> list[str]:
     if program := shutil.which("onceward"):
         return [program]
     raise unreachable(
-        "the onceward command was not found. Install the npm package onceward, set ONCEWARD_CLI to its "
+        "the onceward command was not found. Run `npm install` in a clone of Onceward and set ONCEWARD_CLI to its "
         "dist/cli/bin.js, or pass the address of `onceward serve` as guard(graph, server=...)."
     )
 

@@ -31,7 +31,7 @@ export function callContext(frame: Frame, name: string, args: Arguments, site: S
 
 /** The body runs once and its result is recorded, so a copy that it fetches and returns cannot change afterwards. */
 function runRecorded(frame: Frame, args: Arguments, site: Site): Value {
-  const bodies = only([...args.list.flat(), ...(args.named.get("fn") ?? [])], "function");
+  const bodies = only([...args.list.flat(), ...(args.named.get("work") ?? [])], "function");
   const result = callNow(
     frame,
     bodies.map((body) => ({ ...body, recorded: true })),

@@ -4,7 +4,7 @@ import { messageOf } from "../../core/errors.js";
 import type { Address, Kept, Saver, StoredCheckpoint } from "../threads/protocol.js";
 import { damaged } from "../threads/refusals.js";
 import { addressKey } from "../threads/thread.js";
-import { nextNodes, type Pregel } from "./internals.js";
+import { nextNodes, type Pregel, sends } from "./internals.js";
 import { contentDigest, isObject, listen, type Traffic } from "./stored-bytes.js";
 import type { Validity } from "./validity.js";
 import { byTask, commandTask, describeTask, keep, type Write } from "./writes.js";
@@ -137,10 +137,13 @@ export class Inspector implements Saver {
     const whole = traffic.ofCheckpoint(checkpoint);
     if (whole) return contentDigest([place, whole]);
     const channels = new Map<string, string>();
-    for (const [name, version] of Object.entries(checkpoint.channel_versions)) {
+    const versions = Object.entries(checkpoint.channel_versions);
+    // A saver that brings an old checkpoint up to date adds a channel, with a random version if it has no other to copy.
+    const madeUp = checkpoint.v < 4 && versions.length === 1 && versions[0]?.[0] === sends;
+    for (const [name, version] of versions) {
       const digest = ofChannel(name, checkpoint.channel_values[name]);
       if (digest === undefined) return undefined;
-      channels.set(`${version} ${name}`, digest);
+      channels.set(`${madeUp ? "" : version} ${name}`, digest);
     }
     this.channelDigests.set(ns, channels);
     return contentDigest([place, checkpoint.id, checkpoint.versions_seen, Object.fromEntries(channels)]);

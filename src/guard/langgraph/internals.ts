@@ -43,10 +43,13 @@ export const keys = {
   durability: "__pregel_durability",
 } as const;
 
+/** The channel that holds a step's `Send`s. */
+export const sends = "__pregel_tasks";
+
 /** The nodes that a checkpoint triggers. */
 export function nextNodes({ channels, triggerToNodes }: Pregel, checkpoint: Checkpoint): string[] {
   const { channel_values: values, channel_versions: versions, versions_seen: seen } = checkpoint;
-  const next = ((values.__pregel_tasks ?? []) as { node: string }[]).map((send) => send?.node);
+  const next = ((values[sends] ?? []) as { node: string }[]).map((send) => send?.node);
   for (const [name, value] of Object.entries(values)) {
     const nodes = triggerToNodes[name]?.filter((node) => seen[node]?.[name] !== versions[name]) ?? [];
     if (nodes.length > 0 && channels[name]?.fromCheckpoint(value).isAvailable()) next.push(...nodes);
