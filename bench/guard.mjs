@@ -1,5 +1,5 @@
 // Start, park and resume with and without the guard, in turns. See docs/guard.md.
-// Usage: node bench/guard.mjs [--threads 300] [--node-ms 0,5,50] [--json]
+// Usage: node bench/guard.mjs [--threads 500] [--node-ms 0,5,50] [--json]
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
@@ -12,20 +12,22 @@ import { effect, guard } from "../dist/guard/langgraph/index.js";
 
 const { values: flags } = parseArgs({
   options: {
-    threads: { type: "string", default: "300" },
+    threads: { type: "string", default: "500" },
     "node-ms": { type: "string", default: "0,5,50" },
     json: { type: "boolean" },
   },
 });
 const State = z.object({ order: z.string(), amount: z.number().optional(), approved: z.boolean().optional() });
 const median = (times) => times.toSorted((a, b) => a - b)[times.length >> 1];
+const round = (value) => Number(value.toFixed(2));
 
-function build(file, nodeMs, through = (_name, work) => work()) {
+function build(file, through = (_name, work) => work()) {
   const checkpointer = SqliteSaver.fromConnString(file);
   checkpointer.setup();
   // Like Onceward's store, it then survives a power cut.
   checkpointer.db.pragma("synchronous = FULL");
-  const node = (name) => () => through(name, () => (nodeMs > 0 ? sleep(nodeMs, { amount: 100 }) : { amount: 100 }));
+  const work = (ms) => (ms > 0 ? sleep(ms, { amount: 100 }) : { amount: 100 });
+  const node = (name) => (_state, config) => through(name, () => work(config.configurable.nodeMs));
   return new StateGraph(State)
     .addSequence({
       reserve: node("reserve"),
@@ -37,8 +39,9 @@ function build(file, nodeMs, through = (_name, work) => work()) {
     .compile({ checkpointer });
 }
 
-async function cycle(graph, order) {
-  const config = { configurable: { thread_id: order }, durability: "sync" };
+async function cycle(graph, nodeMs) {
+  const order = crypto.randomUUID();
+  const config = { configurable: { thread_id: order, nodeMs }, durability: "sync" };
   const start = performance.now();
   const parked = await graph.invoke({ order }, config);
   const done = await graph.invoke(new Command({ resume: { [parked.__interrupt__[0].id]: true } }), config);
@@ -46,27 +49,13 @@ async function cycle(graph, order) {
   return performance.now() - start;
 }
 
-async function measure(nodeMs) {
-  const folder = mkdtempSync(join(tmpdir(), "onceward-bench-"));
-  const guarded = (name, through) =>
-    guard(build(join(folder, `${name}.db`), nodeMs, through), { store: join(folder, `${name}-log.db`) });
-  const graphs = {
-    unguarded: build(join(folder, "plain.db"), nodeMs),
-    guarded: guarded("wrap"),
-    withEffects: guarded("effects", effect),
-  };
-  const times = { unguarded: [], guarded: [], withEffects: [] };
+async function measure(graphs, nodeMs) {
+  const times = graphs.map(() => []);
   const threads = Math.ceil(Number(flags.threads) / (1 + nodeMs / 5));
-  for (let thread = -Math.ceil(threads / 5); thread < threads; thread++) {
-    for (const [name, graph] of Object.entries(graphs)) {
-      const ms = await cycle(graph, `order ${thread}`);
-      if (thread >= 0) times[name].push(ms);
-    }
+  for (let thread = 0; thread < threads; thread++) {
+    for (const [index, graph] of graphs.entries()) times[index].push(await cycle(graph, nodeMs));
   }
-  for (const graph of Object.values(graphs)) await graph.onceward?.close();
-  rmSync(folder, { recursive: true });
-  const [unguarded, wrap, withEffects] = Object.values(times).map(median);
-  const round = (value) => Number(value.toFixed(2));
+  const [unguarded, wrap, withEffects] = times.map(median);
   const slower = (ms) => round((ms / unguarded - 1) * 100);
   return {
     nodeMs,
@@ -79,7 +68,18 @@ async function measure(nodeMs) {
   };
 }
 
+const folder = mkdtempSync(join(tmpdir(), "onceward-bench-"));
+const guarded = (name, through) =>
+  guard(build(join(folder, `${name}.db`), through), { store: join(folder, `${name}-log.db`) });
+const graphs = [build(join(folder, "plain.db")), guarded("wrap"), guarded("effects", effect)];
 const rows = [];
-for (const nodeMs of flags["node-ms"].split(",")) rows.push(await measure(Number(nodeMs)));
+try {
+  // The first round warms the compiler up.
+  await measure(graphs, 0);
+  for (const nodeMs of flags["node-ms"].split(",")) rows.push(await measure(graphs, Number(nodeMs)));
+} finally {
+  for (const graph of graphs) await graph.onceward?.close();
+  rmSync(folder, { recursive: true });
+}
 if (flags.json) console.log(JSON.stringify(rows));
 else console.table(rows);

@@ -1,7 +1,7 @@
 """Start, park and resume with and without the guard, in turns. See docs/guard.md.
 
 After `pip install ./python langgraph-checkpoint-sqlite`:
-    python bench/guard.py [--threads 300] [--node-ms 0,5,50]
+    python bench/guard.py [--threads 500] [--node-ms 0,5,50]
 """
 
 import argparse
@@ -11,6 +11,7 @@ import sqlite3
 import statistics
 import tempfile
 import time
+import uuid
 from collections.abc import Callable
 from pathlib import Path
 from typing import Any, TypedDict
@@ -27,43 +28,37 @@ class State(TypedDict, total=False):
     approved: bool
 
 
-def build(file: Path, node_ms: float, through: Callable[..., Any] = lambda _name, work: work(None)) -> Any:
+def build(file: Path, through: Callable[..., Any] = lambda _name, work: work(None)) -> Any:
     saver = SqliteSaver(sqlite3.connect(file, check_same_thread=False))
     saver.setup()
     # Like Onceward's store, it then survives a power cut.
     saver.conn.execute("PRAGMA synchronous = FULL")
 
-    def work(_attempt: object) -> State:
+    def work(node_ms: float) -> State:
         if node_ms:
             time.sleep(node_ms / 1000)
         return {"amount": 100}
 
     def node(name: str) -> Any:
-        return name, lambda _: through(name, work)
+        return name, lambda _, config: through(name, lambda _: work(config["configurable"]["node_ms"]))
 
     approve = ("approve", lambda _: {"approved": interrupt("approve")})
     builder = StateGraph(State).add_sequence([node("reserve"), approve, node("charge"), node("email")])
     return builder.add_edge(START, "reserve").compile(checkpointer=saver)
 
 
-def cycle(graph: Any, order: str) -> float:
-    config = {"configurable": {"thread_id": order}}
+def cycle(graph: Any, node_ms: float) -> float:
+    order = str(uuid.uuid4())
+    config = {"configurable": {"thread_id": order, "node_ms": node_ms}}
     start = time.perf_counter()
     parked = graph.invoke({"order": order}, config, durability="sync")
     assert graph.invoke(Command(resume={parked["__interrupt__"][0].id: True}), config, durability="sync")["approved"]
     return (time.perf_counter() - start) * 1000
 
 
-def measure(folder: Path, node_ms: float, threads: int) -> dict[str, float]:
-    graphs = [
-        build(folder / "plain.db", node_ms),
-        guard(build(folder / "wrap.db", node_ms), store=folder / "wrap-log.db"),
-        guard(build(folder / "effects.db", node_ms, effect), store=folder / "effects-log.db"),
-    ]
-    rounds = [[cycle(graph, f"order {thread}") for graph in graphs] for thread in range(-(threads // 5) - 1, threads)]
-    for graph in graphs[1:]:
-        controls(graph).close()
-    unguarded, wrap, with_effects = (statistics.median(times) for times in zip(*rounds[-threads:], strict=True))
+def measure(graphs: list[Any], node_ms: float, threads: int) -> dict[str, float]:
+    rounds = [[cycle(graph, node_ms) for graph in graphs] for _ in range(threads)]
+    unguarded, wrap, with_effects = (statistics.median(times) for times in zip(*rounds, strict=True))
     figures = {
         "nodeMs": node_ms,
         "threads": threads,
@@ -78,13 +73,22 @@ def measure(folder: Path, node_ms: float, threads: int) -> dict[str, float]:
 
 def main() -> None:
     parser = argparse.ArgumentParser()
-    parser.add_argument("--threads", type=int, default=300)
+    parser.add_argument("--threads", type=int, default=500)
     parser.add_argument("--node-ms", default="0,5,50")
     flags = parser.parse_args()
-    rows = []
-    for node_ms in map(float, flags.node_ms.split(",")):
-        with tempfile.TemporaryDirectory() as folder:
-            rows.append(measure(Path(folder), node_ms, math.ceil(flags.threads / (1 + node_ms / 5))))
+    with tempfile.TemporaryDirectory() as name:
+        folder = Path(name)
+        graphs = [
+            build(folder / "plain.db"),
+            guard(build(folder / "wrap.db"), store=folder / "wrap-log.db"),
+            guard(build(folder / "effects.db", effect), store=folder / "effects-log.db"),
+        ]
+        # The first round warms the sequencers' compiler up.
+        measure(graphs, 0, flags.threads)
+        times = map(float, flags.node_ms.split(","))
+        rows = [measure(graphs, node_ms, math.ceil(flags.threads / (1 + node_ms / 5))) for node_ms in times]
+        for graph in graphs[1:]:
+            controls(graph).close()
     print(json.dumps(rows, indent=1))
 
 

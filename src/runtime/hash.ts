@@ -1,7 +1,7 @@
 import * as crypto from "node:crypto";
 
 /** The one-shot form is faster, and came with Node 20.12. */
-const sha256: (text: string, encoding: "hex" | "base64url") => string =
+export const sha256: (text: string | Uint8Array, encoding: "hex" | "base64url") => string =
   typeof crypto.hash === "function"
     ? (text, encoding) => crypto.hash("sha256", text, encoding)
     : (text, encoding) => crypto.createHash("sha256").update(text).digest(encoding);

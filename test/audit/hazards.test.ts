@@ -58,6 +58,13 @@ describe.each<[string, [string, Files][], [string, Files][]]>([
         node(`effect("pay", lambda key: ${pay})\ninterrupt("ok?")`, "from onceward.langgraph import effect"),
       ],
       [
+        "in the guard's effect, by keyword",
+        node(
+          `effect(name="pay", work=lambda attempt: ${pay})\ninterrupt("ok?")`,
+          "from onceward.langgraph import effect",
+        ),
+      ],
+      [
         "in the guard's effect in JS",
         script(
           'import { effect } from "onceward/langgraph";',
@@ -111,6 +118,10 @@ describe.each<[string, [string, Files][], [string, Files][]]>([
       [
         "under the guard",
         then(node("pass", "from onceward.langgraph import guard"), 'guard(graph).invoke({}, durability="exit")'),
+      ],
+      [
+        "under the guard, by keyword",
+        then(node("pass", "from onceward.langgraph import guard"), 'guard(graph=graph).invoke({}, durability="exit")'),
       ],
       ["sync", then(node("pass"), 'graph.invoke({}, durability="sync")')],
     ],

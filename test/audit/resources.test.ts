@@ -167,7 +167,7 @@ describe("finds nothing in", () => {
     [
       "a guarded resource",
       python(
-        `${hub}\nfrom onceward.langgraph import resource, use\nr = resource("m", resolve=lambda: hub.pull("a"))`,
+        `${hub}\nfrom onceward import resource\nfrom onceward.langgraph import use\nr = resource("m", resolve=lambda: hub.pull("a"))`,
         "ChatOpenAI(model=use(r))",
       ),
     ],

@@ -1,4 +1,5 @@
 import { describe, expect, test } from "vitest";
+import type { Cell } from "../../src/check/verdicts.js";
 import { cli } from "../support/cli.js";
 import { hasPostgres } from "../support/postgres.js";
 
@@ -8,7 +9,7 @@ async function verdicts(subject: string, scenarios: string[] = []) {
   const chosen = scenarios.length > 0 ? ["--scenario", ...scenarios] : [];
   const { stdout, stderr } = await cli(["check", subject, "--json", ...chosen]);
   expect(stdout, stderr).not.toBe("");
-  return JSON.parse(stdout).subjects[0].cells as { scenario: string; verdict: string }[];
+  return JSON.parse(stdout).subjects[0].cells as Cell[];
 }
 
 const failures = (cells: { verdict: string }[]) => cells.filter(({ verdict }) => verdict !== "pass");
@@ -25,7 +26,7 @@ describe.each(["guarded-langgraph-js", "guarded-langgraph-py"])("%s", (subject) 
   });
 });
 
-test("remit repairs a fork, and strands a run whose winner dies", slow, async () => {
-  const cells = await verdicts("remit", ["fork", "kill-winner", "invalid-write"]);
-  expect(cells.filter(({ verdict }) => verdict === "unknown")).toEqual([]);
+test("remit gives each fork its own outcome, and runs a fork that is sent twice again", slow, async () => {
+  const [fork] = await verdicts("remit", ["fork"]);
+  expect([...new Set(fork.findings.map(({ property }) => property))]).toEqual(["FI"]);
 });

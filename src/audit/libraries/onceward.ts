@@ -16,8 +16,9 @@ export const recogniseOnceward: Recogniser = ({ frame, site, args, module, name 
     return [newGraph(frame, site, { framework: "onceward", name: title, nodes })];
   }
   if (name === "guard") {
-    for (const graph of only(first, "graph")) graph.guarded = true;
-    return first;
+    const given = args.named.get("graph") ?? first;
+    for (const graph of only(given, "graph")) graph.guarded = true;
+    return given;
   }
   if (name === "resource" || name === "use" || name === "ause") return pinned;
   return /^a?effect$/.test(name) ? runRecorded(frame, args, site) : undefined;

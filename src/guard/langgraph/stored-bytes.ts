@@ -1,9 +1,8 @@
 // A digest covers the bytes that the saver stores, never the objects that it revives from them. Those change when a
 // library gives a class a new default, and a parked thread must outlive an upgrade.
 import { AsyncLocalStorage } from "node:async_hooks";
-import { createHash } from "node:crypto";
 import type { BaseCheckpointSaver, Checkpoint } from "@langchain/langgraph";
-import { checksum } from "../../runtime/hash.js";
+import { checksum, sha256 } from "../../runtime/hash.js";
 
 type Bytes = Uint8Array | string;
 
@@ -65,7 +64,7 @@ export function isObject(value: unknown): value is object {
 }
 
 function hash(bytes: Bytes): string {
-  return createHash("sha256").update(bytes).digest("base64url");
+  return sha256(bytes, "base64url");
 }
 
 /** A digest by content, whatever the order of keys. A message's id is left out, since LangGraph adds one in place. */

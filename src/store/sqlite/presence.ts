@@ -6,11 +6,13 @@ import Sqlite, { type Database } from "better-sqlite3";
 
 export class Presence {
   private readonly folder: string;
+  private readonly bell: string;
   private readonly locks = new Map<string, Database>();
   private watcher?: FSWatcher;
 
   constructor(private readonly file: string) {
     this.folder = `${file}-owners`;
+    this.bell = join(this.folder, "bell");
   }
 
   /** Takes a lock that the operating system drops when the process dies. Node has none, so SQLite takes it. */
@@ -48,9 +50,10 @@ export class Presence {
 
   ring(): void {
     try {
-      writeFileSync(join(this.folder, "bell"), "!", { flag: "r+" });
+      // Asking is cheaper than the error, and there is no bell until someone listens.
+      if (existsSync(this.bell)) writeFileSync(this.bell, "!", { flag: "r+" });
     } catch {
-      // No one listens, or the disk is full. Polling covers for the bell.
+      // The disk is full. Polling covers for the bell.
     }
   }
 
@@ -58,8 +61,8 @@ export class Presence {
     if (this.watcher) return;
     try {
       mkdirSync(this.folder, { recursive: true });
-      writeFileSync(join(this.folder, "bell"), "", { flag: "a" });
-      this.watcher = watch(join(this.folder, "bell"), { persistent: false }, onRing).on("error", () => {});
+      writeFileSync(this.bell, "", { flag: "a" });
+      this.watcher = watch(this.bell, { persistent: false }, onRing).on("error", () => {});
     } catch {
       // This file system cannot be watched. Polling covers for the bell.
     }
