@@ -2,9 +2,10 @@ import { existsSync } from "node:fs";
 import { join } from "node:path";
 import { PostgresStore } from "@langchain/langgraph-checkpoint-postgres/store";
 import pg from "pg";
-import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from "vitest";
+import { afterAll, beforeAll, describe, expect, onTestFinished, test } from "vitest";
 import { workflow } from "../../src/index.js";
 import { keyValueMemory, langgraphMemory, pgvectorIndex, postgresVault } from "../../src/resources/index.js";
+import { Cluster } from "../support/cluster.js";
 import { needs } from "../support/needs.js";
 import { gate, runOn, sqliteFile } from "../support/stores.js";
 import { acrossPause, now } from "./support.js";
@@ -13,13 +14,11 @@ const bin = process.env.PGVECTOR_BIN ?? "/opt/onceward/pgvector/bin";
 const advice = "Set PGVECTOR_BIN to the bin folder of a PostgreSQL that has it; see .ci/setup/resources.sh.";
 
 describe.runIf(needs("pgvector", existsSync(join(bin, "postgres")), advice))("on PostgreSQL with pgvector", () => {
-  let cluster: { url: string; destroy(): Promise<void> };
+  let cluster: Cluster;
   let pool: pg.Pool;
 
   beforeAll(async () => {
-    vi.stubEnv("POSTGRES_BIN", bin);
-    cluster = await (await import("../support/cluster.js")).Cluster.create();
-    vi.unstubAllEnvs();
+    cluster = await Cluster.create({}, undefined, bin);
     pool = new pg.Pool({ connectionString: cluster.url }).on("error", () => {});
   });
   afterAll(async () => {

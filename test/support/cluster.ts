@@ -25,19 +25,20 @@ export class Cluster {
 
   private constructor(
     private readonly settings: Settings,
+    private readonly bin: string,
     private readonly folder = daemonFolder(),
   ) {}
 
   /** Its data goes under `parent`, or else the system's folder for temporary files. */
-  static create(settings: Settings = {}, parent?: string): Promise<Cluster> {
-    const cluster = new Cluster(settings, daemonFolder(parent));
+  static create(settings: Settings = {}, parent?: string, bin = postgresBin as string): Promise<Cluster> {
+    const cluster = new Cluster(settings, bin, daemonFolder(parent));
     return cluster.fill("initdb", "-U", "postgres", "-A", "trust", "-E", "UTF8", "--no-locale", "-N");
   }
 
   /** A standby that streams from this cluster, under the name `standby`. */
   standby(): Promise<Cluster> {
     const source = `${this.url}?application_name=standby`;
-    return new Cluster(this.settings).fill("pg_basebackup", "-d", source, "-R", "-c", "fast", "-N");
+    return new Cluster(this.settings, this.bin).fill("pg_basebackup", "-d", source, "-R", "-c", "fast", "-N");
   }
 
   get url(): string {
@@ -69,7 +70,7 @@ export class Cluster {
       ...this.settings,
     };
     const options = Object.entries(settings).flatMap(([name, value]) => ["-c", `${name}=${value}`]);
-    const command = [join(postgresBin as string, "postgres"), "-D", "data", ...options];
+    const command = [join(this.bin, "postgres"), "-D", "data", ...options];
     this.daemon = await startDaemon(command, this.folder, /ready to accept (read.only )?connections/, "QUIT");
   }
 
@@ -89,7 +90,7 @@ export class Cluster {
 
   private async fill(program: string, ...args: string[]): Promise<Cluster> {
     const options = { cwd: this.folder, env: { PATH: process.env.PATH }, ...account };
-    await promisify(execFile)(join(postgresBin as string, program), ["-D", "data", ...args], options);
+    await promisify(execFile)(join(this.bin, program), ["-D", "data", ...args], options);
     this.port = await freePort();
     await this.start();
     return this;
