@@ -72,6 +72,8 @@ const statusColors = {
   cancelled: colors.dim,
 };
 
+const rebindable = ["resource-gone", "resource-revoked", "compatibility-skew", "merge-skew"];
+
 export function describeRun(view: RunView, flags: StoreFlags & { file?: string }): string {
   const { id, status, error, reason } = view;
   const lines = [`${colors.bold(printable(id))}  ${printable(view.workflow)}  ${statusColors[status](status)}`];
@@ -82,6 +84,11 @@ export function describeRun(view: RunView, flags: StoreFlags & { file?: string }
   if ("result" in view) add("result", brief(view.result, 2000));
   if (error) add("error", printable(`${error.code}: ${error.message}`));
   if (reason) add("reason", printable(`${reason.code}: ${reason.message}`));
+  const hasPins = Object.keys(view.pins).length > 0 || reason?.facts.run !== undefined;
+  if (reason && rebindable.includes(reason.code) && hasPins) {
+    const rest = ` [NAME@VERSION] --reason TEXT${flags.file ? "" : " --file MODULE"}`;
+    add("", commandLine(flags, "rebind", [id], rest));
+  }
   for (const [name, version] of Object.entries(view.pins)) add("pin", printable(`${name}@${version}`));
   for (const ask of view.asks) {
     const until = ask.deadline === undefined ? "" : `, until ${timeOf(ask.deadline)} UTC`;

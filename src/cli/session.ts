@@ -53,20 +53,23 @@ export async function openEngine(
   source?: string | WorkflowModule,
   options: SessionOptions = {},
 ): Promise<Engine> {
-  const { open } = await import("../runtime/open.js");
+  const { assemble } = await import("../runtime/open.js");
   const module = typeof source === "string" ? await (await import("./modules.js")).loadModule(source) : source;
   const { work = true, create = module !== undefined && work, lease, concurrency } = options;
   const location = flags.store ?? module?.options.store ?? defaultStore;
   const store = await openWithKeys(location, { create });
   try {
-    const engine = await open({
-      ...module?.options,
-      ...(lease !== undefined && { lease }),
-      ...(concurrency !== undefined && { concurrency }),
-      store,
-      workflows: work ? module?.workflows : undefined,
-      resources: [...(module?.workflows.flatMap(({ resources }) => resources) ?? []), ...(module?.resources ?? [])],
-    });
+    const engine = await assemble(
+      {
+        ...module?.options,
+        ...(lease !== undefined && { lease }),
+        ...(concurrency !== undefined && { concurrency }),
+        store,
+        workflows: module?.workflows,
+        resources: module?.resources,
+      },
+      { work },
+    );
     const close = engine.close;
     return Object.assign(engine, {
       close: (...given: Parameters<typeof close>) => close(...given).finally(() => store.close()),

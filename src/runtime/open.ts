@@ -41,7 +41,12 @@ export interface OpenOptions {
 const shortestLease = 50;
 const sameWarningEveryMs = 60_000;
 
-export async function open(options: OpenOptions): Promise<Engine> {
+export function open(options: OpenOptions): Promise<Engine> {
+  return assemble(options, { work: true });
+}
+
+/** Without `work`, the engine knows each workflow's resources and takes no run. */
+export async function assemble(options: OpenOptions, { work }: { work: boolean }): Promise<Engine> {
   const given = options?.store;
   if (typeof given !== "string" && typeof given?.append !== "function") {
     throw invalidArgument("open({ store })", 'a path such as "onceward.db", or a postgres:// URL', given);
@@ -65,7 +70,8 @@ export async function open(options: OpenOptions): Promise<Engine> {
     plugins: options.plugins ?? [],
     report: reporter(host, options.onError),
   };
-  const worker = workflows.size > 0 ? new Worker(env, { workflows, resources, leaseMs, concurrency }) : undefined;
+  const worker =
+    work && workflows.size > 0 ? new Worker(env, { workflows, resources, leaseMs, concurrency }) : undefined;
   try {
     await patiently(env, () => refuseEncrypted(store));
     await worker?.begin();

@@ -4,6 +4,7 @@ import { hasCode } from "../../core/errors.js";
 import { statuses } from "../../core/waiting.js";
 import type { ListOptions } from "../../runtime/client/listing.js";
 import type { RunView } from "../../runtime/client/views.js";
+import type { Engine } from "../../runtime/engine.js";
 import { toJson } from "../../runtime/values/json.js";
 import { brief, describeRun, printJson, table, timeOf } from "../output.js";
 import { openEngine, type StoreFlags, withEngine, withStoreOptions } from "../session.js";
@@ -42,7 +43,9 @@ function runs(flags: StoreFlags & ListOptions & { unfinished?: boolean }): Promi
   return withEngine(openEngine(flags), async (engine) => {
     const status =
       flags.status ?? (flags.unfinished ? (["running", "waiting", "in-doubt", "blocked"] as const) : undefined);
-    const views = await engine.list({ ...flags, status });
+    const { pin, unfinished } = flags;
+    const options = { ...flags, status };
+    const views = await (pin !== undefined && unfinished ? needing(engine, pin, options) : engine.list(options));
     if (flags.json) return printJson(views);
     if (views.length === 0) return console.log("No runs.");
     const rows = views.map((view) =>
@@ -53,6 +56,32 @@ function runs(flags: StoreFlags & ListOptions & { unfinished?: boolean }): Promi
     console.log(table([["ID", "WORKFLOW", "STATUS", "UPDATED (UTC)", ""], ...rows]));
     if (views.length === flags.limit) console.error("There may be more: pass the last id to --after.");
   });
+}
+
+/** Leaves out the runs that were bound to the version once, and will never load it again. */
+async function needing(engine: Engine, pin: string, options: ListOptions): Promise<RunView[]> {
+  const limit = options.limit ?? pageSize;
+  const found: RunView[] = [];
+  for (let { after } = options; found.length < limit; ) {
+    const page = await engine.list({ ...options, after });
+    if (page.length === 0) break;
+    for (const view of page) if (await needs(engine, view, pin)) found.push(view);
+    after = page.at(-1)?.id;
+  }
+  return found.slice(0, limit);
+}
+
+async function needs(engine: Engine, view: RunView, pin: string): Promise<boolean> {
+  const [name = "", version] = pin.split(/@(.*)/s);
+  if (view.pins[name] === version || view.reason?.code === "invalid-state") return true;
+  // Replay loads what workflow code used, unless the name was bound anew since.
+  let replays = false;
+  for (const entry of await engine.history(view.id)) {
+    if (entry.type === "result" && entry.kind === "use" && entry.used?.[name] === version) replays = true;
+    const moves = entry.type === "rebind" || entry.type === "fork";
+    if (moves && entry.pins?.some((moved) => moved.name === name)) replays = false;
+  }
+  return replays;
 }
 
 function summary(view: RunView): string {

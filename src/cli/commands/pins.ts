@@ -22,16 +22,23 @@ export function addPinCommands(program: Command): void {
   withStoreOptions(program.command("rebind"))
     .description("move a run to other versions; approvals that nothing has acted on are asked again")
     .argument("<id>", "the run")
-    .argument("[name[@version]...]", "without a version, what the name means now (default: all of the run's pins)")
+    .argument(
+      "[name[@version]...]",
+      "without a version, what the name means now (default: all pins of the run and its children)",
+    )
     .requiredOption("--file <module>", fileHelp)
     .requiredOption("--reason <text>", "why, for the record")
     .option("--by <who>", "who did this, for the record")
     .action((id: string, to: string[], flags: StoreFlags & { file: string; reason: string; by?: string }) =>
       withEngine(openEngine(flags, flags.file, { work: false }), async (engine) => {
-        printRun(
-          await engine.rebind(id, { to: to.length > 0 ? to : undefined, reason: flags.reason, by: flags.by }),
-          flags,
-        );
+        const view = await engine.rebind(id, {
+          to: to.length > 0 ? to : undefined,
+          reason: flags.reason,
+          by: flags.by,
+        });
+        printRun(view, flags);
+        if (!flags.json && view.status === "running")
+          console.log("A worker goes on from here, or `resume` with --file.");
       }),
     );
 }

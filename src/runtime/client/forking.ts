@@ -9,7 +9,7 @@ import { RunLog, readHead } from "../log/run-log.js";
 import { patiently } from "../log/submit.js";
 import type { Client } from "./client.js";
 import { encodeFor } from "./messages.js";
-import { type Target, targetPins } from "./rebinding.js";
+import { parseTargets, type Target, targetPins } from "./targets.js";
 import { ownView, type RunView, viewOfLog } from "./views.js";
 
 export interface ForkOptions {
@@ -31,12 +31,13 @@ export async function fork(client: Client, from: string, options: ForkOptions): 
   const subject = { what: `The answer to ${quote(options.at)}`, code: "invalid-answer" };
   client.codec.encode(options.answer, subject.what);
   const digest = client.codec.digest(options.answer);
+  const onto = parseTargets(options.onto ?? []);
 
   if (!(await readHead(client.store, id))) {
     const base = { id: from, length: forkPoint(parent.state, ask) as number };
     const log = await patiently(client, () => RunLog.prefix(client.store, base, id));
     const value = await encodeFor(client, log.state, op, options.answer, subject);
-    const pins = options.onto && (await targetPins(client, options.onto, log.state));
+    const pins = options.onto && (await targetPins(client, options.onto, log));
     const origin = { workflow: parent.head.workflow, parent: null, base };
     const commands = [{ type: "fork", id, nonce: client.host.uuid(), ask, value, digest, pins }] as const;
     const created = await client.start(log, { origin, commands });
@@ -47,9 +48,16 @@ export async function fork(client: Client, from: string, options: ForkOptions): 
 
   const existing = await loadOrBlock(client, id);
   const made = existing.state.fork;
-  if (existing.head.base?.id === from && made?.ask === ask && made.digest === digest)
+  const taken = made?.pins ?? [];
+  // A bare name meant what it meant when the fork was made.
+  const sameVersions =
+    taken.length === onto.length &&
+    onto.every(({ name, version }) =>
+      taken.some((pin) => pin.name === name && pin.version === (version ?? pin.version)),
+    );
+  if (existing.head.base?.id === from && made?.ask === ask && made.digest === digest && sameVersions)
     return viewOfLog(client, existing);
-  const message = `Run ${quote(id)} already exists, and is not this fork with this answer. Give the fork a new id.`;
+  const message = `Run ${quote(id)} already exists, and is not this fork with this answer and these versions. Give the fork a new id.`;
   throw new OncewardError("run-conflict", message, { run: id });
 }
 

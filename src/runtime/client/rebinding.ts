@@ -1,8 +1,6 @@
 // An operator's hand on pins: finding drift, revoking a version, and moving a run to another.
 import { hasCode, messageOf, OncewardError, quote } from "../../core/errors.js";
-import { revokedReason } from "../../core/isolation.js";
 import type { Pin } from "../../core/records.js";
-import type { RunState } from "../../core/state.js";
 import { openChildren } from "../../core/waiting.js";
 import { checkName, invalidArgument } from "../arguments.js";
 import { loadOrBlock } from "../blocking.js";
@@ -10,20 +8,17 @@ import { loadLatest } from "../family.js";
 import { tags } from "../log/rows.js";
 import { type RunLog, readHead } from "../log/run-log.js";
 import { patiently, submit } from "../log/submit.js";
-import { loadVersion } from "../replay/versions.js";
-import { resolveNow, resolveTogether } from "../resolving.js";
-import { revocationCell, revokedAmong } from "../revocations.js";
-import { checkResource, type Resource, toPin } from "../workflow/resource.js";
+import { resolveNow } from "../resolving.js";
+import { revocationCell } from "../revocations.js";
+import type { Resource } from "../workflow/resource.js";
 import type { ByOptions, Client } from "./client.js";
 import { eachHead } from "./listing.js";
 import { checkBy } from "./messages.js";
+import { findResource, type Target, targetPins } from "./targets.js";
 import { type RunView, viewOf } from "./views.js";
 
-/** A resource or its name, for what it means now; `"name@version"` or `{ resource, version }` for that version. */
-export type Target = Resource | string | { readonly resource: Resource | string; readonly version: string };
-
 export interface RebindOptions extends ByOptions {
-  /** All of the run's pins, at what they mean now, unless given. */
+  /** All pins of the run and its descendants, at what they mean now, unless given. */
   readonly to?: readonly Target[];
   readonly reason: string;
 }
@@ -47,46 +42,6 @@ function checkReason(reason: unknown): string {
   throw invalidArgument("reason", "text of up to 2,000 characters that says why, for the record", reason);
 }
 
-function findResource(client: Client, name: string, workflow: string | undefined): Resource {
-  const listed = client.workflows.get(workflow ?? "")?.resources.find((resource) => resource.name === name);
-  const found = listed ?? client.resources.get(name);
-  if (found) return found;
-  const message = `This engine does not know the resource ${quote(name)}. Pass the resource itself, or add it to open({ resources }).`;
-  throw new OncewardError("unknown-resource", message, { resource: name });
-}
-
-/** Checks that each version can be loaded and is not revoked. The sequencer checks that they fit together. */
-export async function targetPins(client: Client, targets: readonly Target[], state: RunState): Promise<Pin[]> {
-  if (!Array.isArray(targets)) throw invalidArgument("The resources to bind", "an array", targets);
-  const wanted = targets.map((target: Target) => {
-    const [name, ...rest] = typeof target === "string" ? target.split("@") : [];
-    const { resource, version } =
-      name !== undefined
-        ? { resource: name, version: rest.length > 0 ? rest.join("@") : undefined }
-        : "resource" in (target as object)
-          ? (target as Extract<Target, { version: string }>)
-          : { resource: target as Resource, version: undefined };
-    const found = typeof resource === "string" ? findResource(client, resource, state.start?.workflow) : resource;
-    return { resource: checkResource("Each resource to bind", found), version };
-  });
-  const latest = wanted.filter(({ version }) => version === undefined).map(({ resource }) => resource);
-  const pins = await resolveTogether(client.host, latest, state.isolation.compatibility);
-  for (const { resource, version } of wanted) {
-    if (version === undefined) continue;
-    const current = await resolveNow(resource).catch(() => undefined);
-    pins.push(
-      current?.version === version
-        ? current
-        : toPin(resource.name, { version, requires: await resource.requires?.(version) }),
-    );
-  }
-  const [revoked] = await revokedAmong(client.store, pins);
-  if (revoked) throw OncewardError.from(revokedReason(revoked, revoked.reason));
-  for (const { resource } of wanted)
-    await loadVersion(resource, (pins.find(({ name }) => name === resource.name) as Pin).version);
-  return pins;
-}
-
 export async function rebind(client: Client, id: string, options: RebindOptions): Promise<RunView> {
   const reason = checkReason(options?.reason);
   const by = checkBy(options);
@@ -96,24 +51,39 @@ export async function rebind(client: Client, id: string, options: RebindOptions)
       run: log.id,
     });
   if (log.state.end) throw ended();
-  const pins = await targetPins(client, options.to ?? [...log.state.pins.keys()], log.state);
+  const pins = await targetPins(client, options.to ?? (await pinnedResources(client, log)), log);
+  const heldBy = (run: RunLog) => pins.filter(({ name }) => run.state.pins.has(name));
 
   // Descendants move too, or their return would be merge skew.
   async function move(run: RunLog, moved: readonly Pin[]): Promise<void> {
     const { refused, reason: misfit } = await submit(client, run, { type: "rebind", pins: moved, reason, by });
     if (misfit) throw OncewardError.from(misfit);
     if (refused === "ended" && run === log) throw ended();
-    for (const child of openChildren(run.state)) {
-      const below = (await readHead(client.store, child.id))?.parent === run.id && (await loadLatest(client, child.id));
-      if (below)
-        await move(
-          below,
-          pins.filter(({ name }) => below.state.pins.has(name)),
-        );
-    }
+    for (const child of await childrenOf(client, run)) await move(child, heldBy(child));
   }
-  await move(log, pins);
+  await move(log, options.to ? pins : heldBy(log));
   return viewOf(client, log.id);
+}
+
+async function childrenOf(client: Client, run: RunLog): Promise<RunLog[]> {
+  const children: RunLog[] = [];
+  for (const { id } of openChildren(run.state)) {
+    if ((await readHead(client.store, id))?.parent === run.id) children.push(await loadLatest(client, id));
+  }
+  return children;
+}
+
+/** Those of descendants count too, since a run shows as blocked when one of them is. */
+async function pinnedResources(client: Client, root: RunLog): Promise<Resource[]> {
+  const found = new Map<string, Resource>();
+  const family = [root];
+  for (const run of family) {
+    for (const name of run.state.pins.keys()) {
+      if (!found.has(name)) found.set(name, findResource(client, name, run.state.start?.workflow));
+    }
+    family.push(...(await childrenOf(client, run)));
+  }
+  return [...found.values()];
 }
 
 /** Resolves to the ids of the runs that it stopped. Sending it again finishes one that was cut short. */

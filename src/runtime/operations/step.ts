@@ -89,7 +89,8 @@ export class TransactionStep extends Repeatable {
     const attempt = owner.attempt({ kind: "transaction", op, timeout: this.timeout });
     const outcome = await owner.journal.transact(async ({ query }) => {
       const result = await attempt.call((given) => this.work(Object.assign(given, { query })));
-      return { type: "complete", op, kind: "step", value: await this.encode(op, result), acted: true };
+      const value = await this.encode(op, result);
+      return { type: "complete", op, kind: "step", value, used: attempt.used, acted: true };
     });
     if (outcome && "thrown" in outcome) return attempt.dropped || this.fail(owner, attempt, outcome.thrown);
     return outcome && owner.heed(outcome);

@@ -1,7 +1,12 @@
+import { pinsToInherit, withPins } from "../../core/isolation.js";
 import type { Isolation, Pin } from "../../core/records.js";
+import type { RunState } from "../../core/state.js";
 import type { Versions } from "../replay/versions.js";
+import { fromBaggage, toBaggage } from "../workflow/baggage.js";
 import type { Resource } from "../workflow/resource.js";
 import type { Operation } from "./operation.js";
+
+const reboundSince = (state: RunState, name: string, position: number) => (state.reboundAt.get(name) ?? -1) > position;
 
 /** A use in workflow code is recorded, so that replay gets the same version at the same point. */
 export function use(versions: Versions, resource: Resource, onDelivered: (value: unknown) => void): Operation {
@@ -21,13 +26,29 @@ export function use(versions: Versions, resource: Resource, onDelivered: (value:
       });
     },
     async deliver({ outcome, position }, state) {
-      const rebound = (state.reboundAt.get(name) ?? -1) > position;
-      const version = rebound
+      const version = reboundSince(state, name, position)
         ? (state.pins.get(name) as Pin).version
         : JSON.parse((outcome as { value: string }).value);
       const value = await versions.load(resource, version);
       onDelivered(value);
       return { value };
+    },
+  };
+}
+
+/** Like a use, it gives the new versions after a rebind. Old ones would come back as merge skew, again and again. */
+export function exportContext(isolation: Isolation): Operation {
+  return {
+    kind: "step",
+    perform(owner, op) {
+      const value = JSON.stringify(toBaggage(pinsToInherit(owner.journal.state, isolation)));
+      return owner.submit({ type: "complete", op, kind: "step", value });
+    },
+    deliver({ outcome, position }, state) {
+      const baggage: string = JSON.parse((outcome as { value: string }).value);
+      const moved = pinsToInherit(state, isolation).filter(({ name }) => reboundSince(state, name, position));
+      if (moved.length === 0) return { value: baggage };
+      return { value: toBaggage([...withPins(new Map(), [...fromBaggage(baggage), ...moved]).values()]) };
     },
   };
 }

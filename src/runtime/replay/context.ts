@@ -7,7 +7,7 @@ import { child } from "../operations/child.js";
 import { Effect } from "../operations/effect.js";
 import type { Operation, Owner } from "../operations/operation.js";
 import { recorded, Step, TransactionStep } from "../operations/step.js";
-import { merge, use } from "../operations/use.js";
+import { exportContext, merge, use } from "../operations/use.js";
 import { ask, signal, sleep } from "../operations/waits.js";
 import { fromBaggage, toBaggage } from "../workflow/baggage.js";
 import type { Context } from "../workflow/context.js";
@@ -141,8 +141,8 @@ export function createContext(replay: Replay, own: Scope, path: string): Context
     },
 
     exportContext() {
-      const exported = () => toBaggage(pinsToInherit(state, workflow.isolation));
-      return placeHere()?.attempt ? Promise.resolve(exported()) : value("exportContext", exported);
+      if (placeHere()?.attempt) return Promise.resolve(toBaggage(pinsToInherit(state, workflow.isolation)));
+      return call(nextId("exportContext", "$exportContext"), exportContext(workflow.isolation));
     },
 
     merge: (name: string, baggage: string) =>

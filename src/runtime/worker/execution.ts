@@ -112,6 +112,7 @@ export class Execution {
     const stop = this.reasonToStop();
     if (stop) return performer.active.size > 0 ? Infinity : this.release(stop);
     if (state.end) return this.wrapUp();
+    if (performer.pins.unchecked) return performer.pins.check(this.place.resources).then(() => 0);
     if (!this.begun || !replay.caughtUp) return this.catchUp();
     const delivered = replay.deliverNext();
     if (delivered !== false) return delivered === true ? 0 : delivered.then(() => 0);

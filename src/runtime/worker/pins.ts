@@ -1,6 +1,6 @@
 // An owner's work with resources: a pin is committed before its first use, and is never swapped for the latest.
 import { hasCode, type Reason } from "../../core/errors.js";
-import { heldPin, revokedReason } from "../../core/isolation.js";
+import { heldPin, pinKey, revokedReason } from "../../core/isolation.js";
 import type { Pin } from "../../core/records.js";
 import { patiently } from "../log/submit.js";
 import type { Owner } from "../operations/operation.js";
@@ -18,16 +18,29 @@ interface Loaded {
 export class Pins {
   private readonly ready = new Map<string, Loaded>();
   private readonly binding = new Map<string, Promise<Pin | undefined>>();
+  /** Each `name@version` that `check` or `commit` has seen to. */
+  private readonly checked = new Set<string>();
+  private touchedWhenChecked = 0;
 
   constructor(
     private readonly owner: Omit<Owner, "pins">,
     private readonly versions: Versions,
   ) {}
 
+  /** Whether a join has brought in a version that nothing here has checked. */
+  get unchecked(): boolean {
+    const { touched } = this.owner.journal.state;
+    if (touched.size === this.touchedWhenChecked) return false;
+    if ([...touched].some((key) => !this.checked.has(key))) return true;
+    this.touchedWhenChecked = touched.size;
+    return false;
+  }
+
   /** Before a run goes on: binds its listed resources, and makes sure that no pin is revoked or gone. */
   async check(known: ReadonlyMap<string, Resource>): Promise<void> {
     const { env, workflow, journal } = this.owner;
     const { state } = journal;
+    for (const key of state.touched) this.checked.add(key);
     await this.heedRevocations([...state.pins.values()]);
     await this.orBlock(async () => {
       const unbound = workflow.resources.filter(({ name }) => !state.pins.has(name));
@@ -84,6 +97,7 @@ export class Pins {
       this.owner.block(revokedReason(revoked, revoked.reason));
       return false;
     }
+    for (const pin of pins) this.checked.add(pinKey(pin));
     const { refused } = await this.owner.submit({ type: "pin", pins, isolation: workflow.isolation });
     if (!refused) await this.heedRevocations(pins);
     return (!refused || refused === "duplicate") && !journal.state.obstacle;

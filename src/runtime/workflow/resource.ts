@@ -28,11 +28,12 @@ export function resource<Value>(name: string, options: ResourceOptions<Value>): 
   if (name.includes("@")) throw invalidArgument("A resource's name", 'free of "@", which starts its version', name);
   checkFunction("A resource's resolve", options?.resolve);
   checkFunction("A resource's load", options.load);
+  if (options.requires !== undefined) checkFunction("A resource's requires", options.requires);
   return Object.freeze({
     name,
     resolve: () => options.resolve(),
     load: (version: string) => options.load(version),
-    requires: (version: string) => options.requires?.(version),
+    requires: options.requires && ((version: string) => options.requires?.(version)),
   });
 }
 
