@@ -7,6 +7,7 @@ import { addInspectCommands } from "./commands/inspect.js";
 import { addKeyCommand } from "./commands/keys.js";
 import { addOperateCommands } from "./commands/operate.js";
 import { addPinCommands } from "./commands/pins.js";
+import { addPruneCommand } from "./commands/prune.js";
 import { addSequencerCommand } from "./commands/sequencer.js";
 import { addServeCommand } from "./commands/serve.js";
 import { addTransferCommands } from "./commands/transfer.js";
@@ -36,6 +37,7 @@ export async function main(argv: string[]): Promise<void> {
   addPinCommands(program);
   program.commandsGroup("Keep the store:");
   addTransferCommands(program);
+  addPruneCommand(program);
   addKeyCommand(program);
   program.commandsGroup("Test frameworks and code:");
   addCheckCommand(program);
