@@ -44,7 +44,8 @@ export function childStart(env: Environment, parent: RunState, record: RecordOf<
 }
 
 export function withPluginMeta(env: Environment, run: { id: string; workflow: string }, inherited = {}) {
-  const meta: Record<string, string> = Object.assign({}, inherited, ...env.plugins.map((plugin) => plugin.meta?.(run)));
+  const added = env.plugins.map((plugin) => plugin.meta?.({ ...run, meta: inherited }));
+  const meta: Record<string, string> = Object.assign({}, inherited, ...added);
   return Object.keys(meta).length > 0 ? meta : undefined;
 }
 
