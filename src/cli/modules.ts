@@ -6,10 +6,12 @@ import { messageOf, OncewardError, quote } from "../core/errors.js";
 import type { OpenOptions } from "../runtime/open.js";
 import type { Resource } from "../runtime/workflow/resource.js";
 import { isWorkflow, type Workflow } from "../runtime/workflow/workflow.js";
+import { isSchedule, type Schedule } from "../schedules/schedule.js";
 
 export interface WorkflowModule {
   readonly workflows: Workflow[];
   readonly resources: Resource[];
+  readonly schedules: Schedule[];
   /** Its default export, if that is a workflow. */
   readonly main?: Workflow;
   /** Its export `options`, for what flags cannot say: types, error classes, plugins. */
@@ -60,7 +62,14 @@ export async function loadModule(file: string): Promise<WorkflowModule> {
       `${quote(file)} exports no workflow. Write: export const name = workflow(…)`,
     );
   }
-  return { workflows, resources, main: isWorkflow(exported.default) ? exported.default : undefined, options };
+  const schedules = values.filter(isSchedule);
+  return {
+    workflows,
+    resources,
+    schedules,
+    main: isWorkflow(exported.default) ? exported.default : undefined,
+    options,
+  };
 }
 
 function isResource(value: unknown): value is Resource {

@@ -4,6 +4,7 @@ import type { Engine } from "../runtime/engine.js";
 import type { OpenOptions } from "../runtime/open.js";
 import type { Store } from "../store/store.js";
 import type { WorkflowModule } from "./modules.js";
+import { printable } from "./terminal.js";
 
 export const defaultStore = "onceward.db";
 
@@ -88,6 +89,21 @@ export async function withEngine(opening: Promise<Engine>, work: (engine: Engine
     await engine.close();
     // The user's module may have left a connection or a timer open.
     setTimeout(() => process.stdout.write("", () => process.exit()), 200).unref();
+  }
+}
+
+/** Starts the module's schedules, and says when each fires next. */
+export async function keepSchedules(
+  engine: Engine,
+  { schedules }: WorkflowModule,
+  { json }: StoreFlags,
+): Promise<void> {
+  const { startSchedules } = await import("../schedules/index.js");
+  await startSchedules(engine, schedules);
+  if (json) return;
+  for (const { name, next } of schedules) {
+    const tick = next(new Date(engine.store.now()));
+    console.log(`Schedule ${printable(name)} ${tick ? `fires next at ${tick.toISOString()}` : "has no more ticks"}.`);
   }
 }
 

@@ -3,7 +3,7 @@ import { readFileSync } from "node:fs";
 import { type Command, InvalidArgumentError, Option } from "commander";
 import { messageOf, OncewardError, quote } from "../../core/errors.js";
 import type { ServeOptions, Server, Token } from "../../server/index.js";
-import { interruption, openEngine, type StoreFlags, withEngine, withStoreOptions } from "../session.js";
+import { interruption, keepSchedules, openEngine, type StoreFlags, withEngine, withStoreOptions } from "../session.js";
 import { printable } from "../terminal.js";
 
 interface Flags extends StoreFlags, Pick<ServeOptions, "port" | "host" | "publicUrl" | "linkLifetime"> {
@@ -76,6 +76,7 @@ async function runServe(file: string | undefined, flags: Flags): Promise<void> {
       ]);
       await storedSecret(clientOf(engine), "token", { renew: true });
     }
+    if (module) await keepSchedules(engine, module, flags);
     const server = await serve(engine, options);
     greet(server, options, module?.workflows.map(({ name }) => name) ?? [], flags);
     await stopped;

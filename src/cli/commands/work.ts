@@ -7,6 +7,7 @@ import type { WorkflowModule } from "../modules.js";
 import { exitCodeOf, printRun } from "../output.js";
 import {
   interruption,
+  keepSchedules,
   openEngine,
   type SessionOptions,
   type StoreFlags,
@@ -37,7 +38,7 @@ export function addWorkCommands(program: Command): void {
     .action(run);
 
   withWorkerOptions(program.command("worker"))
-    .description("keep working on the runs of a module's workflows, until Ctrl-C")
+    .description("keep working on the runs of a module's workflows and starting its schedules, until Ctrl-C")
     .argument("<file>", fileHelp)
     .action(worker);
 }
@@ -83,8 +84,9 @@ function choose({ workflows, main }: WorkflowModule, name: string | undefined, f
 
 async function worker(file: string, flags: StoreFlags & SessionOptions): Promise<void> {
   const module = await load(file);
-  await withEngine(openEngine(flags, module, flags), async () => {
+  await withEngine(openEngine(flags, module, flags), async (engine) => {
     const stopped = once(interruption(), "abort");
+    await keepSchedules(engine, module, flags);
     const workflows = module.workflows.map(({ name }) => name);
     console.log(
       flags.json
