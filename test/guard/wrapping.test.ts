@@ -142,13 +142,15 @@ describe("operators", () => {
     expect(await json("runs")).toMatchObject([{ status: "done" }, { status: "done" }]);
   });
 
-  test("a thread shows its failure, and a cancel stops it at the next step", async () => {
+  test("a thread shows its failure, takes no retry or signal, and a cancel stops it at the next step", async () => {
     const { guarded, operator } = setting();
     const engine = await operator();
     await expect(guarded(chain({ a: () => Promise.reject(new Error("boom")) })).invoke({}, on("bad"))).rejects.toThrow(
       "boom",
     );
-    expect(await engine.settled("bad")).toMatchObject({ status: "failed", error: { message: "boom" } });
+    await expect(engine.retry("bad")).rejects.toThrow("invoke its graph with no input");
+    await expect(engine.signal("bad", "go", true)).rejects.toThrow("takes no signals");
+    expect(await engine.get("bad")).toMatchObject({ status: "failed", error: { message: "boom" } });
 
     const graph = guarded(chain({ a: () => engine.cancel("t").then(() => "a"), b: () => expect.unreachable() }));
     for (const input of [{}, null]) await expect(graph.invoke(input, on())).rejects.toMatchObject(code("cancelled"));

@@ -87,6 +87,10 @@ export async function signal(
   const key = options.key === undefined ? undefined : checkId("A signal's key", options.key);
   const subject = { what: `The signal ${quote(name)}`, code: "invalid-signal" };
   for (let log = await loadOrBlock(client, id); ; ) {
+    if (log.state.start?.meta?.guard) {
+      const message = `Run ${quote(id)} is a guarded thread, which takes no signals. Answer its ask, or invoke its graph.`;
+      throw new OncewardError("invalid-argument", message, { run: id });
+    }
     const wait = log.state.end ? undefined : waitFor(log.state, name, client.store.now());
     const value = await encodeFor(client, log.state, wait, given, subject);
     const decision = await submit(client, log, { type: "signal", name, key, value });

@@ -33,7 +33,11 @@ export async function resume(client: Client, id: string): Promise<RunView> {
 export async function retry(client: Client, id: string, options: ByOptions): Promise<RunView> {
   const by = checkBy(options);
   const log = await loadLatest(client, id);
-  const { parent } = log.state;
+  const { parent, start } = log.state;
+  if (start?.meta?.guard) {
+    const message = `Run ${quote(id)} is a guarded thread. To try its failed step again, invoke its graph with no input.`;
+    throw new OncewardError("not-retryable", message, { run: id });
+  }
   if (parent) {
     const message = `Run ${quote(log.id)} is a child. Retry its parent ${quote(parent.id)}, which retries it.`;
     throw new OncewardError("not-retryable", message, { run: log.id, parent: parent.id });
