@@ -2,6 +2,7 @@
 import type { FlexibleSchema, LanguageModel, ModelMessage, ToolResultPart } from "ai";
 import { OncewardError, quote } from "../core/errors.js";
 import { checkCount, checkName, type Duration, invalidArgument, optionalMilliseconds } from "../runtime/arguments.js";
+import { checkKnownOptions } from "../runtime/known-options.js";
 import { retryPolicy } from "../runtime/operations/retry.js";
 import { validate } from "../runtime/values/schemas.js";
 import type { Context, RetryOptions } from "../runtime/workflow/context.js";
@@ -12,7 +13,15 @@ import { type AgentInput, agentInput, opening } from "./input.js";
 import { type AgentParts, type PinnedParts, pinParts } from "./pins.js";
 import { type Toolbox, toolbox } from "./toolbox.js";
 import type { AgentTools } from "./tools.js";
-import { type AgentEvent, callsOf, type ModelSettings, type Turn, takeTurn, type Usage } from "./turn.js";
+import {
+  type AgentEvent,
+  callsOf,
+  checkSettings,
+  type ModelSettings,
+  type Turn,
+  takeTurn,
+  type Usage,
+} from "./turn.js";
 
 export interface AgentOptions<Output = undefined> extends WorkflowOptions<AgentInput> {
   readonly model: LanguageModel | Resource<LanguageModel>;
@@ -61,6 +70,12 @@ export function agent<Output = undefined>(name: string, options: AgentOptions<Ou
   if (typeof options !== "object" || options === null) {
     throw invalidArgument("The second argument of agent(name, options)", "{ model, instructions, tools }", options);
   }
+  // The SDK's own `system` or `toolApproval` would otherwise be dropped without a word.
+  checkKnownOptions("agent()", options, {
+    ...{ model: true, instructions: true, tools: true, previous: true, output: true, maxTurns: true, stream: true },
+    ...{ settings: true, retry: true, timeout: true, isolation: true, resources: true, queue: true },
+  });
+  checkSettings(options.settings);
   if (options.maxTurns !== undefined) checkCount("maxTurns", options.maxTurns);
   optionalMilliseconds("An agent's timeout", options.timeout);
   retryPolicy(options.retry);

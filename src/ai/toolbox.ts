@@ -28,6 +28,11 @@ export function checkTools(tools: AgentTools): void {
   for (const [name, tool] of Object.entries(tools as Record<string, ToolDefinition>)) {
     const what = `The tool ${quote(checkName("A tool's name", name))}`;
     if (!tool?.inputSchema) throw invalidArgument(what, "a tool with an inputSchema", tool);
+    // Other libraries spell it otherwise, and a tool must not lose its approval to that.
+    const misspelt = Object.keys(tool).find(
+      (key) => /approv/i.test(key) && !/^(needsApproval|approvalTimeout)$/.test(key),
+    );
+    if (misspelt) throw invalidArgument(`${what}'s option`, "needsApproval or approvalTimeout", misspelt);
     const { recovery = "hold", durableAs, needsApproval = false } = tool;
     if (durableAs !== "effect" && (tool.recovery || tool.undo)) {
       throw invalidArgument(what, "made by effectTool() to have a recovery or an undo", tool);

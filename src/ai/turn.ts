@@ -22,6 +22,17 @@ import type { ToolKind } from "./tools.js";
 export type ModelSettings = Omit<CallSettings, "abortSignal" | "maxRetries" | "timeout"> &
   Pick<Parameters<typeof generateText>[0], "providerOptions" | "experimental_telemetry">;
 
+/** These would go round the pins or the approvals, or be overwritten. */
+const loopsOwn =
+  /^(model|system|instructions|prompt|messages|tools|toolApproval|output|stopWhen|prepareStep|abortSignal|maxRetries)$/;
+
+export function checkSettings(settings: ModelSettings | undefined): void {
+  const setting = Object.keys(settings ?? {}).find((name) => loopsOwn.test(name));
+  if (setting === undefined) return;
+  const message = `An agent's settings cannot hold ${quote(setting)}, which the loop sees to. Use the options of agent() and of its tools.`;
+  throw new OncewardError("invalid-argument", message, { setting });
+}
+
 export interface Usage {
   readonly inputTokens: number;
   readonly outputTokens: number;

@@ -1,9 +1,10 @@
 import { OncewardError, quote } from "../core/errors.js";
 import { invalidArgument, milliseconds } from "../runtime/arguments.js";
 import type { RunView } from "../runtime/client/views.js";
+import { checkKnownOptions } from "../runtime/known-options.js";
 import { isWorkflow, type Workflow } from "../runtime/workflow/workflow.js";
 import { faultsFor, pointOf } from "./faults.js";
-import { type CrashFinding, judgeAgainst, judgeAlone, type Verdict } from "./judge.js";
+import { type CrashFinding, judgeAgainst, judgeAlone, judgeCourse, type Verdict } from "./judge.js";
 import { type CrashTestOptions, faultKinds } from "./options.js";
 import { startTime } from "./test-engine.js";
 import { Trial, type TrialSetting } from "./trial.js";
@@ -36,6 +37,7 @@ export async function crashTest<Input, Result>(
 
   const baseline = await new Trial(setting).run();
   note(noFault, judgeAlone(baseline));
+  if (findings.length === 0) note(noFault, judgeCourse(baseline, options));
   if (findings.length === 0) note(noFault, judgeAgain(baseline, await new Trial(setting).run()));
   if (findings.length === 0 && options.only !== noFault) {
     const all = faultsFor(baseline, options.faults ?? faultKinds, options.republish !== undefined);
@@ -68,7 +70,13 @@ function settingFor(workflow: Workflow, options: CrashTestOptions): TrialSetting
   if (typeof options !== "object" || options === null) {
     throw invalidArgument("The second argument of crashTest()", "{ input, answers }", options);
   }
-  const { workflows = [], faults = [], answers = {}, signals = [] } = options;
+  checkKnownOptions("crashTest()", options, {
+    ...{ input: true, answers: true, signals: true, ends: true, reset: true, observe: true, republish: true },
+    ...{ resolve: true, faults: true, only: true, seed: true, now: true, timeout: true },
+    ...{ workflows: true, resources: true, types: true, errors: true },
+  });
+  const { workflows = [], faults = [], answers = {}, signals = [], ends = "done" } = options;
+  if (ends !== "done" && ends !== "failed") throw invalidArgument("ends", '"done" or "failed"', ends);
   for (const [name, list] of Object.entries({ workflows, faults, signals })) {
     if (!Array.isArray(list)) throw invalidArgument(name, "an array", list);
   }

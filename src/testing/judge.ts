@@ -3,6 +3,7 @@ import { inspect, isDeepStrictEqual } from "node:util";
 import { quote } from "../core/errors.js";
 import { operationName } from "./boundaries.js";
 import type { Firing } from "./firings.js";
+import type { CrashTestOptions } from "./options.js";
 import type { Observation } from "./trial.js";
 
 export type CrashFindingKind =
@@ -15,7 +16,8 @@ export type CrashFindingKind =
   | "answer-miscounted"
   | "blocked"
   | "stuck"
-  | "unstable";
+  | "unstable"
+  | "unexpected-course";
 
 export interface CrashFinding {
   readonly kind: CrashFindingKind;
@@ -29,6 +31,21 @@ export type Verdict = Omit<CrashFinding, "point">;
 /** What is wrong with a trial whatever the others did. */
 export function judgeAlone(trial: Observation): Verdict[] {
   return [...unfinished(trial), ...miscountedEffects(trial), ...skews(trial), ...miscountedAnswer(trial)];
+}
+
+/** A run that went another way than its test meant, as when a mock is broken, would pass and prove nothing. */
+export function judgeCourse(
+  { view, asked }: Observation,
+  { ends = "done", answers = {} }: CrashTestOptions,
+): Verdict[] {
+  const verdict = (message: string): Verdict => ({ kind: "unexpected-course", message });
+  if (view?.status !== ends) {
+    const how = view?.error ? `failed with ${quote(view.error.message)}` : `ended as ${view?.status}`;
+    return [verdict(`The run ${how}. If that is meant, give \`ends: "${view?.status}"\`.`)];
+  }
+  const unused = Object.keys(answers).filter((name) => !asked.has(name));
+  const seen = asked.size === 0 ? "It asked nothing" : `It asked ${[...asked].map(quote).join(", ")}`;
+  return unused.map((name) => verdict(`\`answers\` has ${quote(name)}, which the run never asked. ${seen}.`));
 }
 
 export function judgeAgainst(baseline: Observation, trial: Observation): Verdict[] {

@@ -26,6 +26,8 @@ export interface CrashTestOptions<Input = unknown>
   >;
   /** Sent in order, each when the run has parked with nothing to be answered. */
   readonly signals?: readonly ScriptedSignal[];
+  /** How the run ends without a fault: "done" unless given. */
+  readonly ends?: "done" | "failed";
   /** Puts your mocks back as they were. It is called before each trial, with SQL on that trial's new store. */
   reset?(sql: Sql): unknown;
   /** What your mocks saw. It is called after each trial, and must give the same as without a fault. */

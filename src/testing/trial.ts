@@ -36,6 +36,8 @@ export interface Observation {
   readonly recorded: ReadonlyMap<string, string>;
   /** The effects whose recovery is "retry". */
   readonly retried: ReadonlySet<string>;
+  /** The names of the asks. */
+  readonly asked: ReadonlySet<string>;
   readonly versions: ReadonlyMap<string, ReadonlySet<string>>;
   readonly boundaries: readonly { readonly name: string; readonly parks: boolean }[];
   /** The index of the boundary by which every resource had been bound. */
@@ -53,6 +55,7 @@ export class Trial {
   private readonly boundaries: Observation["boundaries"][number][] = [];
   private readonly recorded = new Map<string, string>();
   private readonly retried = new Set<string>();
+  private readonly asked = new Set<string>();
   private readonly versions = new Map<string, Set<string>>();
   private boundAt = 0;
   private struck = false;
@@ -80,10 +83,10 @@ export class Trial {
       await setting.options.reset?.(simulation.sql);
       const ending = await within(setting.timeoutMs, Promise.race([this.play(), this.aborted]));
       await this.linger();
-      const { boundaries, boundAt, recorded, retried, versions, operator } = this;
+      const { boundaries, boundAt, recorded, retried, asked, versions, operator } = this;
       return {
         ...(ending ?? { stuck: `It was still at work after ${setting.timeoutMs} ms. Give a longer \`timeout\`.` }),
-        ...{ boundaries, boundAt, recorded, retried, versions },
+        ...{ boundaries, boundAt, recorded, retried, asked, versions },
         world: structuredClone(await setting.options.observe?.(simulation.sql)),
         firings: probe.firings.all,
         messages: operator?.messages ?? [],
@@ -171,6 +174,7 @@ export class Trial {
       if (record.type === "pin") this.notePins(record);
       if (!("op" in record) || record.op === undefined) continue;
       const name = operationName(write.id, record.op);
+      if (record.type === "ask") this.asked.add(nameOf(record.op));
       if (record.type === "intent" && record.recovery === "retry") this.retried.add(name);
       if (record.type === "result" ? record.kind === "effect" : record.type === "resolution" && record.happened) {
         this.recorded.set(name, nameOf(record.op));

@@ -60,8 +60,8 @@ onEveryStore((fresh) => {
 });
 
 describe("tools", () => {
-  const runWith = async (tools, replies, options = {}) =>
-    runOn(await sqliteFile(), agent("clerk", { model: scripted(replies, options), tools, ...options }), "Go");
+  const runWith = async (tools, replies, { firstFinish, ...options } = {}) =>
+    runOn(await sqliteFile(), agent("clerk", { model: scripted(replies, { firstFinish }), tools, ...options }), "Go");
 
   test("the model hears of bad calls and sure failures, and nothing fires for them", async () => {
     const { pay, paid } = payTool();
@@ -137,6 +137,17 @@ describe("tools", () => {
 });
 
 describe("the loop", () => {
+  test("goes on from turn-limit once maxTurns is raised", async () => {
+    const store = await sqliteFile();
+    const { pay, paid } = payTool();
+    const clerk = (maxTurns) =>
+      agent("clerk", { model: scripted([[["pay", { cents: 1 }]], "Paid"]), tools: { pay }, maxTurns });
+    await (await runOn(store, clerk(1), "Go")).engine.close();
+    const engine = await engineOn(store, [clerk(2)]);
+    expect((await engine.settled(await engine.retry("run"))).result.text).toBe("Paid");
+    expect(paid).toHaveLength(1);
+  });
+
   test("stores each part of the transcript once, however many turns follow", async () => {
     let reads = 0;
     const read = stepTool({ inputSchema: z.object({}), execute: () => `PAGE-${++reads}-END` });
@@ -200,6 +211,9 @@ describe("the loop", () => {
       await expect(engine.start("clerk", input)).rejects.toMatchObject({ code: "invalid-input" });
     }
     const plain = { inputSchema: Amount, execute() {} };
+    expect(() => agent("a", { model, toolApproval: {} })).toThrow(/no option "toolApproval"/);
+    expect(() => agent("a", { model, settings: { toolApproval: {} } })).toThrow(/cannot hold "toolApproval"/);
+    expect(() => agent("a", { model, tools: { pay: { ...plain, requireApproval: true } } })).toThrow(/needsApproval/);
     expect(() => agent("a", {})).toThrow(/model must be/);
     expect(() => agent("a", { model, maxTurns: 0 })).toThrow(/maxTurns/);
     expect(() => agent("a", { model, tools: { pay: {} } })).toThrow(/"pay" must be a tool with an inputSchema/);

@@ -3,7 +3,8 @@ import { agent, effectTool } from "onceward/ai";
 import { z } from "zod";
 
 export default (world, baseURL) => {
-  const model = createOpenAICompatible({ name: "local", baseURL })("small");
+  const headers = { "x-sdk": import.meta.resolve("ai") };
+  const model = createOpenAICompatible({ name: "local", baseURL, headers })("small");
   const pay = effectTool({
     inputSchema: z.object({ cents: z.number() }),
     needsApproval: true,

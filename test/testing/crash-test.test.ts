@@ -62,7 +62,7 @@ describe("a sound workflow has no findings", () => {
       await ctx.effect("book", () => calls.push("book"), { undo: () => calls.push("unbook") });
       await ctx.effect("pay", () => Promise.reject(definite("declined")), { retry: { attempts: 2, delay: 5 } });
     });
-    const report = await crashTest(trip, watch);
+    const report = await crashTest(trip, { ...watch, ends: "failed" });
     expect(report).toMatchObject({ findings: [], baseline: { status: "failed", error: { message: "declined" } } });
     expect(calls).toEqual(["book", "unbook"]);
   });
@@ -138,6 +138,15 @@ describe("a faulty workflow is caught, at the point that shows it", () => {
     expect(await summaryOf(flaky, { faults: [], resolve: () => ({ happened: true }) })).toContain("findings: 0");
   });
 
+  test("a run that takes another course than the test meant", async () => {
+    const broken = await crashTest(workflow("broken", {}, () => Promise.reject(new Error("no mock"))));
+    expect(found(broken)).toEqual(["unexpected-course: no fault"]);
+    expect(broken.summary).toContain('failed with "no mock"');
+    const patient = workflow("patient", {}, (ctx) => ctx.ask("approve", { timeout: "1d" }).catch(() => false));
+    const { summary } = await crashTest(patient, { answers: { aprove: true } });
+    expect(summary).toContain('"aprove", which the run never asked. It asked "approve".');
+  });
+
   test("an answer that counted twice, which takes a faulty engine", () => {
     const trial = { firings: [], recorded: new Map(), versions: new Map() };
     expect(judgeAlone({ ...trial, receipts: ["accepted", "accepted"] })).toMatchObject([{ kind: "answer-miscounted" }]);
@@ -165,6 +174,19 @@ describe("republishing", () => {
     expect((await crashTest(search([index, embedder]), republishes)).findings).toEqual([]);
   });
 
+  test("shows a prompt that is read with no pin", async () => {
+    let prompt = "old";
+    const drifting = workflow("drifting", {}, async (ctx) => {
+      const draft = await ctx.step("draft", () => prompt);
+      await ctx.ask("approve");
+      return draft === (await ctx.step("check", () => prompt));
+    });
+    const publishing = { reset: () => (prompt = "old"), republish: () => (prompt = "new") };
+    const report = await crashTest(drifting, { ...republishes, ...publishing, answers: { approve: true } });
+    expect(found(report)).toContain('changed-result: republish after the result of "draft"');
+    expect(found(report)).not.toContain('changed-result: republish after the result of "check"');
+  });
+
   test("shows a resource whose load ignores the version", async () => {
     let version = "1";
     const options = { ...republishes, reset: () => (version = "1"), republish: () => (version = "2") };
@@ -189,5 +211,7 @@ test("a wrong call is refused by name", async () => {
   await expect(crashTest(child, { only: "nowhere" })).rejects.toThrow(/no point "nowhere"/);
   await expect(crashTest(child, { faults: ["flood"] })).rejects.toThrow(/one of crash/);
   await expect(crashTest(child, { answers: [true] })).rejects.toThrow(/by the names of asks/);
+  await expect(crashTest(child, { observ() {} })).rejects.toThrow(/no option "observ"/);
+  await expect(crashTest(child, { ends: "well" })).rejects.toThrow(/"done" or "failed"/);
   await expect(crashTest(() => {})).rejects.toMatchObject({ code: "invalid-argument" });
 });

@@ -1,0 +1,7 @@
+import { defineConfig } from "vitest/config";
+import base from "../../../vitest.config.js";
+
+export default defineConfig({
+  resolve: { alias: [{ find: /^ai(\/.*)?$/, replacement: "ai-7$1" }] },
+  test: { ...base.test, include: ["test/ai/{agent,pins}.test.ts"], globalSetup: [] },
+});
