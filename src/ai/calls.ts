@@ -114,7 +114,7 @@ function perform(job: Job): Promise<unknown> {
 }
 
 function recoveryOf(job: Job): EffectOptions {
-  const { recovery, undo } = job.tool ?? {};
+  const { recovery, undo, undoRecovery } = job.tool ?? {};
   const lookUp = typeof recovery === "function" && recovery;
   return {
     // A tool that has changed cannot speak for a call of its old self, so a doubt about one goes to an operator.
@@ -123,6 +123,7 @@ function recoveryOf(job: Job): EffectOptions {
       : lookUp
         ? (attempt) => lookUp(copyOf(job.part.input), callFor(job, attempt))
         : (recovery as "hold" | "retry" | undefined),
+    undoRecovery,
     undo: undo && ((output, attempt) => undo(output, callFor(job, attempt))),
   };
 }

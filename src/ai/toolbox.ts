@@ -40,6 +40,9 @@ export function checkTools(tools: AgentTools): void {
     if (recovery !== "hold" && recovery !== "retry" && typeof recovery !== "function") {
       throw invalidArgument(`${what}'s recovery`, '"hold", "retry", or a function that asks the provider', recovery);
     }
+    if (![undefined, "hold", "retry"].includes(tool.undoRecovery)) {
+      throw invalidArgument(`${what}'s undoRecovery`, '"hold" or "retry"', tool.undoRecovery);
+    }
     if (typeof needsApproval !== "boolean") checkFunction(`${what}'s needsApproval, unless a boolean,`, needsApproval);
     if (tool.type === "provider" && !tool.execute && needsApproval) {
       throw invalidArgument(`${what}'s needsApproval`, "left out, since the provider runs it unasked", needsApproval);

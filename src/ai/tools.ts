@@ -56,6 +56,8 @@ export interface EffectToolOptions<Input, Output> extends ToolOptions<Input, Out
   readonly recovery?: "hold" | "retry" | ((input: NoInfer<Input>, call: EffectCall) => Finding | PromiseLike<Finding>);
   /** Takes the effect back if the run later fails or is cancelled. */
   undo?(output: NoInfer<Output>, call: EffectCall): unknown;
+  /** "retry" if `recovery` is, and otherwise "hold", unless given. */
+  readonly undoRecovery?: "hold" | "retry";
 }
 
 export interface ChildToolOptions<Input> extends ApprovalOptions<Input> {

@@ -4,10 +4,10 @@ import type { RunView } from "../runtime/client/views.js";
 import { checkKnownOptions } from "../runtime/known-options.js";
 import { isWorkflow, type Workflow } from "../runtime/workflow/workflow.js";
 import { faultsFor, pointOf } from "./faults.js";
-import { type CrashFinding, judgeAgainst, judgeAlone, judgeCourse, type Verdict } from "./judge.js";
+import { boundOtherVersions, type CrashFinding, judgeAgainst, judgeAlone, judgeCourse, type Verdict } from "./judge.js";
 import { type CrashTestOptions, faultKinds } from "./options.js";
 import { startTime } from "./test-engine.js";
-import { Trial, type TrialSetting } from "./trial.js";
+import { type Observation, Trial, type TrialSetting } from "./trial.js";
 
 export interface CrashReport<Result = unknown> {
   readonly ok: boolean;
@@ -36,9 +36,9 @@ export async function crashTest<Input, Result>(
   const note = (point: string, verdicts: Verdict[]) => findings.push(...verdicts.map((one) => ({ ...one, point })));
 
   const baseline = await new Trial(setting).run();
-  note(noFault, judgeAlone(baseline));
+  note(noFault, judgeAlone(baseline, options.repeatable));
   if (findings.length === 0) note(noFault, judgeCourse(baseline, options));
-  if (findings.length === 0) note(noFault, judgeAgain(baseline, await new Trial(setting).run()));
+  if (findings.length === 0) note(noFault, judgeAgain(baseline, await new Trial(setting).run(), options));
   if (findings.length === 0 && options.only !== noFault) {
     const all = faultsFor(baseline, options.faults ?? faultKinds, options.republish !== undefined);
     const faults = all.filter((fault) => options.only === undefined || pointOf(fault) === options.only);
@@ -49,7 +49,9 @@ export async function crashTest<Input, Result>(
     for (const fault of faults) {
       const trial = await new Trial(setting, fault).run();
       (trial.reached ? points : unreached).push(pointOf(fault));
-      note(pointOf(fault), [...judgeAlone(trial), ...judgeAgainst(baseline, trial)]);
+      note(pointOf(fault), judgeAlone(trial, options.repeatable));
+      const mayDiffer = fault.kind === "republish" && fault.own && boundOtherVersions(baseline, trial);
+      if (!mayDiffer) note(pointOf(fault), judgeAgainst(baseline, trial));
     }
   }
   const report = { ok: findings.length === 0, findings, points, unreached, baseline: baseline.view as RunView<Result> };
@@ -57,10 +59,10 @@ export async function crashTest<Input, Result>(
 }
 
 /** If two runs without a fault differ, a difference under a fault would prove nothing. */
-function judgeAgain(...[first, second]: Parameters<typeof judgeAgainst>): Verdict[] {
+function judgeAgain(first: Observation, second: Observation, { repeatable }: CrashTestOptions): Verdict[] {
   const advice =
     "Put your mocks back in `reset`, and take time and chance from ctx.now(), ctx.random() and ctx.uuid().";
-  return [...judgeAlone(second), ...judgeAgainst(first, second)].map(({ message }) => ({
+  return [...judgeAlone(second, repeatable), ...judgeAgainst(first, second)].map(({ message }) => ({
     kind: "unstable",
     message: `A second run without a fault differed from the first. ${message} ${advice}`,
   }));
@@ -72,12 +74,12 @@ function settingFor(workflow: Workflow, options: CrashTestOptions): TrialSetting
   }
   checkKnownOptions("crashTest()", options, {
     ...{ input: true, answers: true, signals: true, ends: true, reset: true, observe: true, republish: true },
-    ...{ resolve: true, faults: true, only: true, seed: true, now: true, timeout: true },
+    ...{ resolve: true, repeatable: true, faults: true, only: true, seed: true, now: true, timeout: true },
     ...{ workflows: true, resources: true, types: true, errors: true },
   });
-  const { workflows = [], faults = [], answers = {}, signals = [], ends = "done" } = options;
+  const { workflows = [], faults = [], answers = {}, signals = [], repeatable = [], ends = "done" } = options;
   if (ends !== "done" && ends !== "failed") throw invalidArgument("ends", '"done" or "failed"', ends);
-  for (const [name, list] of Object.entries({ workflows, faults, signals })) {
+  for (const [name, list] of Object.entries({ workflows, faults, signals, repeatable })) {
     if (!Array.isArray(list)) throw invalidArgument(name, "an array", list);
   }
   for (const one of [workflow, ...workflows]) {
@@ -96,7 +98,12 @@ function settingFor(workflow: Workflow, options: CrashTestOptions): TrialSetting
 function summaryOf(name: string, { findings, points, unreached, baseline }: Omit<CrashReport, "summary">): string {
   const counts = [`faults injected: ${points.length}`, `findings: ${findings.length}`];
   if (unreached.length > 0) counts.push(`points not reached: ${unreached.length}`);
-  const lines = findings.map(({ kind, point, message }) => `  ${kind}, at ${point}\n    ${message}`);
+  const alike = new Map<string, CrashFinding[]>();
+  for (const finding of findings) alike.set(finding.message, [...(alike.get(finding.message) ?? []), finding]);
+  const lines = [...alike].map(([message, all]) => {
+    const { kind, point } = all[0] as CrashFinding;
+    return `  ${kind}, at ${point}${all.length > 1 ? `, and at ${all.length - 1} more` : ""}\n    ${message}`;
+  });
   return [`${quote(name)} (${baseline?.status ?? "running"} without a fault), ${counts.join(", ")}`, ...lines].join(
     "\n",
   );

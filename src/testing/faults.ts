@@ -14,21 +14,20 @@ export function pointOf(fault: Fault): string {
 
 /** Every fault that the run gives room for, going by a trial that had none. */
 export function faultsFor(baseline: Observation, kinds: readonly FaultKind[], canRepublish: boolean): Fault[] {
-  const { boundaries, messages, versions, boundAt } = baseline;
+  const { boundaries, messages, versions } = baseline;
   const crashes = boundaries.flatMap(({ name: at, parks }): Fault[] =>
     (parks ? (["after"] as const) : (["before", "after"] as const)).map((when) => ({ kind: "crash", when, at })),
   );
-  const republishes = (own: boolean, from: number) =>
-    boundaries.slice(from, -1).map(({ name: at }): Fault => ({ kind: "republish", when: "after", at, own }));
+  const republishes = (own: boolean) =>
+    boundaries.slice(0, -1).map(({ name: at }): Fault => ({ kind: "republish", when: "after", at, own }));
   const all: Fault[] = [
     ...crashes,
     ...messages.flatMap((at): Fault[] => [
       { kind: "resend", at },
       { kind: "race", at },
     ]),
-    ...(versions.size > 0 ? republishes(false, 0) : []),
-    // What is published before a name's first use may rightly change the result.
-    ...(canRepublish ? republishes(true, boundAt) : []),
+    ...(versions.size > 0 ? republishes(false) : []),
+    ...(canRepublish ? republishes(true) : []),
   ];
   return all.filter(({ kind }) => kinds.includes(kind));
 }

@@ -1,6 +1,7 @@
 // Pure functions of what trials observed.
 import { inspect, isDeepStrictEqual } from "node:util";
 import { quote } from "../core/errors.js";
+import { nameOf, undoId } from "../core/ids.js";
 import { operationName } from "./boundaries.js";
 import type { Firing } from "./firings.js";
 import type { CrashTestOptions } from "./options.js";
@@ -29,8 +30,8 @@ export interface CrashFinding {
 export type Verdict = Omit<CrashFinding, "point">;
 
 /** What is wrong with a trial whatever the others did. */
-export function judgeAlone(trial: Observation): Verdict[] {
-  return [...unfinished(trial), ...miscountedEffects(trial), ...skews(trial), ...miscountedAnswer(trial)];
+export function judgeAlone(trial: Observation, repeatable: readonly string[] = []): Verdict[] {
+  return [...unfinished(trial), ...miscountedEffects(trial, repeatable), ...skews(trial), ...miscountedAnswer(trial)];
 }
 
 /** A run that went another way than its test meant, as when a mock is broken, would pass and prove nothing. */
@@ -68,7 +69,7 @@ function unfinished({ view, stuck }: Observation): Verdict[] {
   return [{ kind: "blocked", message: `The run was blocked as ${view.reason?.code}. ${view.reason?.message}` }];
 }
 
-function miscountedEffects({ firings, recorded, retried }: Observation): Verdict[] {
+function miscountedEffects({ firings, recorded, retried }: Observation, repeatable: readonly string[]): Verdict[] {
   const calls = new Map<string, Firing[]>();
   for (const firing of firings.filter(({ outcome }) => outcome !== "did-not-happen")) {
     const name = operationName(firing.run, firing.op);
@@ -76,9 +77,11 @@ function miscountedEffects({ firings, recorded, retried }: Observation): Verdict
   }
   const repeated = [...calls].flatMap(([name, all]): Verdict[] => {
     const done = all.filter(({ outcome }) => outcome === "happened");
-    if (done.length < 2 || (retried.has(name) && done.every(({ readKey }) => readKey))) return [];
+    const listedAs = shortName((all[0] as Firing).op);
+    if (done.length < 2 || repeatable.includes(listedAs)) return [];
+    if (retried.has(name) && done.every(({ readKey }) => readKey)) return [];
     const why = retried.has(name)
-      ? 'Its recovery is "retry", but it never reads its key. Give the key to the provider, or use "hold".'
+      ? `Its recovery is "retry", but it never reads its key. Give the key to the provider, use "hold", or, if a repeat does no harm, list ${quote(listedAs)} in \`repeatable\`.`
       : "Its recovery said that it had not happened, but it had.";
     return [{ kind: "repeated-effect", message: `Effect ${name} happened ${done.length} times. ${why}` }];
   });
@@ -88,6 +91,17 @@ function miscountedEffects({ firings, recorded, retried }: Observation): Verdict
       return { kind: "lost-effect", message: `Effect ${name} never happened, but its recovery said that it had.` };
     });
   return [...repeated, ...lost];
+}
+
+/** The name that the workflow gave an effect, with `/$undo` after it for its undo. */
+function shortName(op: string): string {
+  const undo = undoId("");
+  return op.endsWith(undo) ? undoId(nameOf(op.slice(0, -undo.length))) : nameOf(op);
+}
+
+/** What is published before a name's first use is rightly bound, and may rightly change the result. */
+export function boundOtherVersions(baseline: Observation, trial: Observation): boolean {
+  return [...trial.versions].some(([name, seen]) => !isDeepStrictEqual(seen, baseline.versions.get(name) ?? seen));
 }
 
 function skews({ versions }: Observation): Verdict[] {

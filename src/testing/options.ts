@@ -36,6 +36,8 @@ export interface CrashTestOptions<Input = unknown>
   republish?(): unknown;
   /** Says whether an effect that threw or timed out happened, which only your mocks know. */
   resolve?(doubt: DoubtView): Finding | PromiseLike<Finding>;
+  /** Effects that do no harm if repeated with no key, such as a delete: "pay", or "pay/$undo" for its undo. */
+  readonly repeatable?: readonly string[];
   /** All kinds unless given. */
   readonly faults?: readonly FaultKind[];
   /** Tries this point of an earlier report alone. */

@@ -2,6 +2,7 @@
 import { mkdtempSync, rmSync } from "node:fs";
 import { tmpdir } from "node:os";
 import { join } from "node:path";
+import { setImmediate } from "node:timers/promises";
 import { limits } from "../core/limits.js";
 import type { LogRecord } from "../core/records.js";
 import type { Engine } from "../runtime/engine.js";
@@ -30,6 +31,8 @@ export class Simulation {
   private readonly folder = mkdtempSync(join(tmpdir(), "onceward-simulation-"));
   private readonly listeners = new Set<(id?: string) => void>();
   private readonly kills: (() => Promise<void>)[] = [];
+  /** Calls of the store that have not returned, each with the life that made it. */
+  private readonly calls = new Set<{ readonly life: Life }>();
   private waiters: (() => void)[] = [];
   private changes = 0;
   private own?: Promise<Store>;
@@ -69,6 +72,10 @@ export class Simulation {
       const busy = ({ owner, due }: Head) => owner !== null || (due ?? Infinity) <= this.timeline.now();
       if (heads.some(busy)) await new Promise<void>((resolve) => this.waiters.push(resolve));
       else {
+        // A worker that has let go of a run may still be calling the next one in its queue.
+        do await setImmediate();
+        while ([...this.calls].some(({ life }) => !life.over));
+        if (this.changes !== seen) continue;
         // A blocked run is tried again for ever, which is no reason to move the clock.
         const dues = heads.flatMap(({ status, due }) => (status === "blocked" || due === null ? [] : [due]));
         return dues.length === 0 ? undefined : dues.reduce((first, due) => Math.min(first, due));
@@ -143,12 +150,21 @@ export class Simulation {
       void life.ended.then(() => this.listeners.delete(listener));
       return () => this.listeners.delete(listener);
     };
+    const tracked = async (work: () => unknown) => {
+      const call = { life };
+      this.calls.add(call);
+      try {
+        return await work();
+      } finally {
+        this.calls.delete(call);
+      }
+    };
     return new Proxy(real, {
       get(_, name: keyof Store) {
         if (name === "watch") return watch;
         const member: unknown = replaced[name] ?? real[name];
         if (name === "now" || typeof member !== "function") return member;
-        return (...given: unknown[]) => life.whileAlive(async () => member.apply(real, given));
+        return (...given: unknown[]) => life.whileAlive(() => tracked(() => member.apply(real, given)));
       },
     });
   }

@@ -40,8 +40,6 @@ export interface Observation {
   readonly asked: ReadonlySet<string>;
   readonly versions: ReadonlyMap<string, ReadonlySet<string>>;
   readonly boundaries: readonly { readonly name: string; readonly parks: boolean }[];
-  /** The index of the boundary by which every resource had been bound. */
-  readonly boundAt: number;
   readonly messages: readonly string[];
   readonly receipts: readonly Receipt["outcome"][];
   /** Whether the fault was injected. */
@@ -57,7 +55,6 @@ export class Trial {
   private readonly retried = new Set<string>();
   private readonly asked = new Set<string>();
   private readonly versions = new Map<string, Set<string>>();
-  private boundAt = 0;
   private struck = false;
   private over = false;
   private replacing?: Promise<void>;
@@ -83,10 +80,10 @@ export class Trial {
       await setting.options.reset?.(simulation.sql);
       const ending = await within(setting.timeoutMs, Promise.race([this.play(), this.aborted]));
       await this.linger();
-      const { boundaries, boundAt, recorded, retried, asked, versions, operator } = this;
+      const { boundaries, recorded, retried, asked, versions, operator } = this;
       return {
         ...(ending ?? { stuck: `It was still at work after ${setting.timeoutMs} ms. Give a longer \`timeout\`.` }),
-        ...{ boundaries, boundAt, recorded, retried, asked, versions },
+        ...{ boundaries, recorded, retried, asked, versions },
         world: structuredClone(await setting.options.observe?.(simulation.sql)),
         firings: probe.firings.all,
         messages: operator?.messages ?? [],
@@ -184,7 +181,6 @@ export class Trial {
 
   private notePins({ pins }: RecordOf<"pin">): void {
     for (const { name, version } of pins) {
-      if (!this.versions.has(name)) this.boundAt = this.boundaries.length;
       this.versions.set(name, (this.versions.get(name) ?? new Set<string>()).add(version));
     }
   }

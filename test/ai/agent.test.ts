@@ -1,5 +1,5 @@
 import { APICallError, tool } from "ai";
-import { describe, expect, test } from "vitest";
+import { describe, expect, test, vi } from "vitest";
 import { z } from "zod";
 import { agent, childTool, effectTool, runAgent, stepTool } from "../../src/ai/index.js";
 import { definite, workflow } from "../../src/index.js";
@@ -137,6 +137,12 @@ describe("tools", () => {
 });
 
 describe("the loop", () => {
+  test("holds an undo that threw, if told to, though the tool itself is retried", async () => {
+    const { pay } = payTool({ recovery: "retry", undoRecovery: "hold", undo: vi.fn().mockRejectedValueOnce("lost") });
+    const clerk = agent("clerk", { model: scripted([[["pay", { cents: 1 }]]]), tools: { pay }, maxTurns: 1 });
+    expect((await runOn(await sqliteFile(), clerk, "Go")).view.status).toBe("in-doubt");
+  });
+
   test("goes on from turn-limit once maxTurns is raised", async () => {
     const store = await sqliteFile();
     const { pay, paid } = payTool();

@@ -36,3 +36,12 @@ test("an ask is open until its deadline, and no longer", async () => {
   expect(await engine.answer("run", asks[0].id, true)).toEqual({ outcome: "conflict" });
   await expect(clock.advance(-1)).rejects.toMatchObject({ code: "invalid-argument" });
 });
+
+test("queued runs start at the very time that there is room", async () => {
+  const job = workflow("job", { queue: { concurrency: 1, rate: { limit: 2, per: "1m" } } }, (ctx) => ctx.now());
+  const { engine, clock, close } = await openTestEngine({ workflows: [job], now: 0 });
+  onTestFinished(close);
+  for (const id of "abcde") await engine.start(job, undefined, { id });
+  await clock.advance("2m");
+  expect((await engine.list({})).map(({ result }) => result).reverse()).toEqual([0, 0, 60_000, 60_000, 120_000]);
+});

@@ -78,6 +78,17 @@ describe("a faulty workflow is caught, at the point that shows it", () => {
     expect(await crashTest(pay, { only })).toMatchObject({ ok: false, points: [only], findings: report.findings });
   });
 
+  test("an undo that is retried without its key, unless it is listed as repeatable", async () => {
+    const trip = workflow("trip", {}, async (ctx) => {
+      await ctx.effect("book", ({ key }) => key, { recovery: "retry", undo() {} });
+      throw new Error("no visa");
+    });
+    const options = { ends: "failed", only: 'crash before the result of "book/$undo"' };
+    expect((await crashTest(trip, options)).summary).toContain('list "book/$undo" in `repeatable`');
+    expect((await crashTest(trip, { ...options, repeatable: ["book"] })).ok).toBe(false);
+    expect((await crashTest(trip, { ...options, repeatable: ["book/$undo"] })).ok).toBe(true);
+  });
+
   test.each([
     [false, 'repeated-effect: crash before the result of "pay"'],
     [true, 'lost-effect: crash after the intent of "pay"'],
@@ -179,12 +190,29 @@ describe("republishing", () => {
     const drifting = workflow("drifting", {}, async (ctx) => {
       const draft = await ctx.step("draft", () => prompt);
       await ctx.ask("approve");
-      return draft === (await ctx.step("check", () => prompt));
+      const same = draft === (await ctx.step("check", () => prompt));
+      // A resource that is bound late must not hide what drifted before it.
+      return [same, await ctx.use(fixed("late"))];
     });
     const publishing = { reset: () => (prompt = "old"), republish: () => (prompt = "new") };
     const report = await crashTest(drifting, { ...republishes, ...publishing, answers: { approve: true } });
     expect(found(report)).toContain('changed-result: republish after the result of "draft"');
     expect(found(report)).not.toContain('changed-result: republish after the result of "check"');
+  });
+
+  test("lets a resource be bound at the version that came before its first use", async () => {
+    let version = "1";
+    const prompt = resource("prompt", { resolve: () => ({ version }), load: (pinned) => pinned });
+    const late = workflow("late", {}, (ctx) => ctx.step("first", () => 1).then(() => ctx.use(prompt)));
+    const report = await crashTest(late, {
+      ...republishes,
+      reset: () => (version = "1"),
+      republish: () => (version = "2"),
+    });
+    expect(report).toMatchObject({
+      ok: true,
+      points: expect.arrayContaining(['republish after the result of "first"']),
+    });
   });
 
   test("shows a resource whose load ignores the version", async () => {
