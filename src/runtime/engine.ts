@@ -1,5 +1,5 @@
 import type { Store } from "../store/store.js";
-import { checkId, type Duration } from "./arguments.js";
+import { checkId, type Duration, milliseconds } from "./arguments.js";
 import { engineClosed } from "./client/changes.js";
 import type { ByOptions, Client, Receipt } from "./client/client.js";
 import { type ForkOptions, fork } from "./client/forking.js";
@@ -13,6 +13,8 @@ import { type StartOptions, start } from "./client/starting.js";
 import { type Chunk, type StreamOptions, stream } from "./client/streaming.js";
 import { type Verification, verify } from "./client/verifying.js";
 import { type RunView, viewOf } from "./client/views.js";
+import { pause } from "./host.js";
+import { places } from "./replay/scope.js";
 import type { Finding } from "./workflow/context.js";
 import type { Resource } from "./workflow/resource.js";
 import type { NeedsNoInput, Workflow } from "./workflow/workflow.js";
@@ -78,6 +80,8 @@ export interface Engine {
   close(options?: CloseOptions): Promise<void>;
 }
 
+const readsPerTurn = 32;
+
 const clients = new WeakMap<Engine, Client>();
 
 /** For Onceward's own integrations, which write notes and read logs. */
@@ -87,13 +91,14 @@ export function clientOf(engine: Engine): Client {
 
 export function createEngine(
   client: Client,
-  stopWork: (options: CloseOptions) => Promise<void>,
+  stopWork: (waits: { grace: number; timeout: number }) => Promise<void>,
   release: () => Promise<void>,
 ): Engine {
   const closing = new AbortController();
   const calls = new Set<Promise<unknown>>();
   let closed: Promise<void> | undefined;
   let refusing = false;
+  let reads = 0;
 
   /** Steps may still call the engine while it closes, and a call that is under way is finished. */
   function call<Result>(work: () => Promise<unknown>): Promise<Result> {
@@ -105,35 +110,49 @@ export function createEngine(
     return result.then() as Promise<Result>;
   }
 
+  /** SQLite reads end within microtasks, so a loop that polls would keep the worker from ever getting a turn. */
+  function read<Result>(work: () => Promise<unknown>): Promise<Result> {
+    return call(++reads % readsPerTurn === 0 ? () => pause(client.host, 0).then(work) : work);
+  }
+
+  /** For calls that write, or wait for a write. */
+  function write<Result>(method: string, work: () => Promise<unknown>): Promise<Result> {
+    return call(() => {
+      places.getStore()?.attempt?.refuseEngineCall(client.store, method);
+      return work();
+    });
+  }
+
   const idOf = (run: string | RunView) => checkId("A run's id", typeof run === "object" ? run?.id : run);
 
   const engine: Engine = {
     store: client.store,
     closing: closing.signal,
     start: (workflow: Workflow | string, input?: unknown, options: StartOptions = {}) =>
-      call<never>(() => start(client, workflow, input, options)),
-    get: (run) => call(() => viewOf(client, idOf(run))),
-    list: (options = {}) => call(() => list(client, options)),
-    settled: (run, options) => call(() => settled(client, idOf(run), options?.signal)),
-    history: (id) => call(() => history(client, idOf(id))),
+      write<never>("start", () => start(client, workflow, input, options)),
+    get: (run) => read(() => viewOf(client, idOf(run))),
+    list: (options = {}) => read(() => list(client, options)),
+    settled: (run, options) => write("settled", () => settled(client, idOf(run), options?.signal)),
+    history: (id) => read(() => history(client, idOf(id))),
     async *stream(id, options = {}) {
       if (refusing) throw engineClosed();
       yield* stream(client, idOf(id), options);
     },
-    answer: (id, askId, value, options = {}) => call(() => answer(client, idOf(id), askId, value, options)),
-    signal: (id, name, value, options = {}) => call(() => signal(client, idOf(id), name, value, options)),
-    fork: (id, options) => call(() => fork(client, idOf(id), options)),
-    resolve: (id, doubtId, finding) => call(() => resolve(client, idOf(id), doubtId, finding)),
-    cancel: (id, options = {}) => call(() => cancel(client, idOf(id), options)),
-    retry: (id, options = {}) => call(() => retry(client, idOf(id), options)),
-    resume: (id) => call(() => resume(client, idOf(id))),
-    revoke: (resource, version, options) => call(() => revoke(client, resource, version, options)),
-    rebind: (id, options) => call(() => rebind(client, idOf(id), options)),
+    answer: (id, askId, value, options = {}) => write("answer", () => answer(client, idOf(id), askId, value, options)),
+    signal: (id, name, value, options = {}) => write("signal", () => signal(client, idOf(id), name, value, options)),
+    fork: (id, options) => write("fork", () => fork(client, idOf(id), options)),
+    resolve: (id, doubtId, finding) => write("resolve", () => resolve(client, idOf(id), doubtId, finding)),
+    cancel: (id, options = {}) => write("cancel", () => cancel(client, idOf(id), options)),
+    retry: (id, options = {}) => write("retry", () => retry(client, idOf(id), options)),
+    resume: (id) => write("resume", () => resume(client, idOf(id))),
+    revoke: (resource, version, options) => write("revoke", () => revoke(client, resource, version, options)),
+    rebind: (id, options) => write("rebind", () => rebind(client, idOf(id), options)),
     drift: () => call(() => drift(client)),
     verify: () => call(() => verify(client)),
-    close(options = {}) {
+    async close({ grace = "5s", timeout = "30s" } = {}) {
+      const waits = { grace: milliseconds("grace", grace), timeout: milliseconds("timeout", timeout) };
       closed ??= (async () => {
-        const stopping = stopWork(options);
+        const stopping = stopWork(waits);
         closing.abort();
         await stopping;
         refusing = true;

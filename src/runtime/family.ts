@@ -25,10 +25,14 @@ export function childId(parent: string, op: string): string {
   return shortened(`${parent}/${op}`);
 }
 
-/** `chat` goes on as `chat~2`, then `chat~3`. */
-export function successorId(state: RunState): string {
+/** `chat` goes on as `chat~2`, then `chat~3`. An id that another run has is passed over. */
+export async function successorId(env: Environment, state: RunState): Promise<string> {
   const generation = state.fork ? 1 : Number(state.start?.meta?.generation ?? 1);
-  return `${generation === 1 ? shortened(state.id) : state.id.slice(0, state.id.lastIndexOf("~"))}~${generation + 1}`;
+  const first = generation === 1 ? shortened(state.id) : state.id.slice(0, state.id.lastIndexOf("~"));
+  for (let next = generation + 1; ; next++) {
+    const id = `${first}~${next}`;
+    if (!(await patiently(env, () => readHead(env.store, id)))) return id;
+  }
 }
 
 export function childStart(env: Environment, parent: RunState, record: RecordOf<"child">): NewRun {
@@ -57,15 +61,21 @@ export function handlePrefix(state: RunState): string {
 function successorStart(env: Environment, state: RunState): NewRun {
   const { workflow, meta } = state.start as RecordOf<"start">;
   const { next, value } = state.end as { next: string; value: string };
+  const generation = next.slice(next.lastIndexOf("~") + 1);
+  // Its asks and doubts get ids of their own, or a resent answer would settle those of the next run too.
+  const parent = state.parent && {
+    ...state.parent,
+    path: `${state.parent.path.replace(/~\d+\/$/, "")}~${generation}/`,
+  };
   const signals = [...state.inbox].flatMap(([name, queued]) =>
     queued.map((message): ClientCommand => ({ type: "signal", name, value: message })),
   );
   const start: CommandOf<"start"> = {
     type: "start",
     ...{ id: next, workflow, value, digest: env.codec.digest(env.codec.show(value)), nonce: env.host.uuid() },
-    parent: state.parent,
+    parent,
     inherited: state.isolation.stability ? [...state.pins.values()] : [],
-    meta: { ...meta, generation: next.slice(next.lastIndexOf("~") + 1) },
+    meta: { ...meta, generation },
   };
   return { origin: { workflow, parent: state.parent?.id ?? null, base: null }, commands: [start, ...signals] };
 }
@@ -82,6 +92,15 @@ export async function loadLatest(env: Environment, id: string): Promise<RunLog> 
   let log = await loadOrBlock(env, id);
   for (let next = await loadSuccessor(env, log); next; next = await loadSuccessor(env, log)) log = next;
   return log;
+}
+
+/** Among a child and its successors, the one that an ask or a doubt with this id belongs to. */
+export async function loadHolder(env: Environment, child: string, handle: string): Promise<RunLog> {
+  let holder = await loadOrBlock(env, child);
+  for (let next = await loadSuccessor(env, holder); next; next = await loadSuccessor(env, next)) {
+    if (handle.startsWith(handlePrefix(next.state))) holder = next;
+  }
+  return holder;
 }
 
 /** The head of the run, or of its latest successor. */

@@ -5,7 +5,7 @@ import type { Store } from "../store/store.js";
 import { checkCount, type Duration, invalidArgument, milliseconds } from "./arguments.js";
 import { Changes } from "./client/changes.js";
 import type { Client } from "./client/client.js";
-import { type CloseOptions, createEngine, type Engine } from "./engine.js";
+import { createEngine, type Engine } from "./engine.js";
 import type { Environment } from "./environment.js";
 import { type Host, realHost } from "./host.js";
 import { create, patiently } from "./log/submit.js";
@@ -80,8 +80,7 @@ export async function assemble(options: OpenOptions, { work }: { work: boolean }
     throw error;
   }
   const start: Client["start"] = (log, run) => (worker ? worker.start(log, run) : create(env, log, run));
-  const stopWork = async ({ grace = "5s", timeout = "30s" }: CloseOptions) =>
-    worker?.close({ grace: milliseconds("grace", grace), timeout: milliseconds("timeout", timeout) });
+  const stopWork = async (waits: { grace: number; timeout: number }) => worker?.close(waits);
   return createEngine(
     { ...env, workflows, resources, start, changes: new Changes(env), liveLog: (id) => worker?.logOf(id) },
     stopWork,

@@ -40,7 +40,7 @@ export function addOperateCommands(program: Command): void {
     .option("--key <key>", "deliver it once, however often it is sent")
     .action(async (id: string, name: string, text: string | undefined, flags: OperateFlags & { key?: string }) => {
       const value = await readValue("The signal's value", text);
-      await send(id, flags, (engine) => engine.signal(id, name, value, flags));
+      await send(id, flags, (engine) => engine.signal(id, name, value, { key: flags.key }));
     });
 
   operating(program, "fork", "make a new run that shares this one's past up to an ask, and answers it anew")

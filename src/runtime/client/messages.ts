@@ -6,9 +6,9 @@ import { waitFor } from "../../core/fold.js";
 import { opOf } from "../../core/ids.js";
 import type { JsonSchema, Value } from "../../core/records.js";
 import type { Op, RunState } from "../../core/state.js";
-import { checkId, checkName, invalidArgument, pastLimit } from "../arguments.js";
+import { checkId, checkName, checkOptions, invalidArgument, pastLimit } from "../arguments.js";
 import { loadOrBlock } from "../blocking.js";
-import { cancelChildren, handlePrefix, loadLatest, loadSuccessor } from "../family.js";
+import { cancelChildren, handlePrefix, loadHolder, loadSuccessor } from "../family.js";
 import { type RunLog, readHead } from "../log/run-log.js";
 import { submit } from "../log/submit.js";
 import { resolutionDigest } from "../operations/effect.js";
@@ -84,6 +84,7 @@ export async function signal(
   options: { key?: string },
 ): Promise<Receipt> {
   checkName("A signal's name", name);
+  checkOptions("signal()", options, ["key"]);
   const key = options.key === undefined ? undefined : checkId("A signal's key", options.key);
   const subject = { what: `The signal ${quote(name)}`, code: "invalid-signal" };
   for (let log = await loadOrBlock(client, id); ; ) {
@@ -141,7 +142,7 @@ async function locate(client: Client, id: string, fullHandle: string, kind: "ask
     if (child === undefined || !(await readHead(client.store, child))) return { log, handle };
     // Word that an ancestor has ended must reach the child before an answer does.
     if (log.state.end) await cancelChildren(client, log);
-    log = await loadLatest(client, child);
+    log = await loadHolder(client, child, fullHandle);
   }
 }
 

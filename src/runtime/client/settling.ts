@@ -34,6 +34,7 @@ class SettlingWatch {
   /** The epoch at which each run was first seen. A block from before that may have lost its cause since. */
   private readonly firstEpochs = new Map<string, number>();
   private readonly logs = new Map<string, RunLog>();
+  private readonly introduced = new Set<string>();
 
   constructor(
     private readonly client: Client,
@@ -75,13 +76,22 @@ class SettlingWatch {
       const below = await this.look(child.id).catch((error) =>
         hasCode(error, "run-pruned") ? { head } : Promise.reject(error),
       );
-      if (!below) return undefined;
+      if (!below) return ours ? this.introduce(head, child.id) : undefined;
       // An ended child is about to wake a live parent, and an ended parent is about to cancel a live child.
       const { log: childLog } = below as Settled;
       const related = childLog?.head.parent === id;
       if (related && (state.end ? !childLog.state.end : finalStatus(childLog.state))) return undefined;
     }
     return { head, log };
+  }
+
+  /** A worker learns of a child's workflow that was not listed by replaying its parent, so the parent is woken once. */
+  private async introduce(parent: Head, child: string): Promise<undefined> {
+    const { client } = this;
+    if (this.introduced.has(child)) return;
+    this.introduced.add(child);
+    const head = await readHead(client.store, child);
+    if (head && !client.workflows.has(head.workflow)) await changeRow(client, parent, { due: client.store.now() });
   }
 
   /** A long sleep is polled many times, so a log is read again only when its head has moved. */

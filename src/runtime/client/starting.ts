@@ -1,7 +1,7 @@
 import type { Command, CommandOf } from "../../core/commands.js";
 import { OncewardError, quote } from "../../core/errors.js";
 import { decide } from "../../core/sequencer.js";
-import { checkId, checkName, invalidArgument } from "../arguments.js";
+import { checkId, checkName, checkOptions, invalidArgument } from "../arguments.js";
 import { loadOrBlock } from "../blocking.js";
 import { withPluginMeta } from "../family.js";
 import { RunLog } from "../log/run-log.js";
@@ -31,6 +31,7 @@ export async function start(
   if (!isWorkflow(target) && typeof target !== "string")
     throw invalidArgument("What to start", "a workflow or its name", target);
   const workflow = checkName("A workflow's name", isWorkflow(target) ? target.name : target);
+  checkOptions("start()", options, ["id", "context", "elsewhere"]);
   const { workflows, codec, host } = client;
   if (workflows.size > 0 && !workflows.has(workflow) && !options.elsewhere) {
     const message =

@@ -3,7 +3,7 @@ import { hasCode, quote } from "../../core/errors.js";
 import { intentOf } from "../../core/ledger.js";
 import type { DoubtCause, Recovery, Value } from "../../core/records.js";
 import type { Op } from "../../core/state.js";
-import { checkFunction, invalidArgument, optionalMilliseconds } from "../arguments.js";
+import { checkFunction, checkOptions, invalidArgument, optionalMilliseconds } from "../arguments.js";
 import { derivedUuid } from "../hash.js";
 import { RunLog } from "../log/run-log.js";
 import { patiently, submit } from "../log/submit.js";
@@ -42,6 +42,7 @@ export class Effect implements Operation {
     private readonly isUndo = false,
   ) {
     checkFunction("The second argument of ctx.effect(name, fn)", work);
+    checkOptions("an effect", options, ["recovery", "retry", "timeout", "schema", "undo", "undoRecovery"]);
     this.schema = options.schema;
     checkSchema("An effect's schema", this.schema);
     this.recovery = recoveryKind("recovery", options.recovery);

@@ -1,7 +1,7 @@
 import { hasCode, quote } from "../../core/errors.js";
 import type { InstantKind, Value } from "../../core/records.js";
 import type { Sql } from "../../store/store.js";
-import { checkFunction, optionalMilliseconds } from "../arguments.js";
+import { checkFunction, checkOptions, optionalMilliseconds } from "../arguments.js";
 import type { Codec } from "../values/codec.js";
 import { isPermanent } from "../values/marks.js";
 import { checkSchema, encodeChecked, type Schema } from "../values/schemas.js";
@@ -27,6 +27,7 @@ abstract class Repeatable implements Operation {
     private readonly codec: Codec,
     options: Options | undefined,
   ) {
+    checkOptions("a step", options, ["retry", "timeout", "schema"]);
     this.schema = options?.schema;
     checkSchema("A step's schema", this.schema);
     this.timeout = optionalMilliseconds("A step's timeout", options?.timeout);

@@ -2,13 +2,14 @@
 import { OncewardError, quote } from "../../core/errors.js";
 import type { JsonSchema } from "../../core/records.js";
 import type { Op } from "../../core/state.js";
-import { type Duration, milliseconds, optionalMilliseconds } from "../arguments.js";
+import { checkOptions, type Duration, milliseconds, optionalMilliseconds } from "../arguments.js";
 import type { Codec } from "../values/codec.js";
 import { checkSchema, type Schema, toJsonSchema, validate } from "../values/schemas.js";
 import type { AskOptions, SignalOptions } from "../workflow/context.js";
 import { type Delivery, decodeOutcome, type Operation, unusable } from "./operation.js";
 
 export function ask(codec: Codec, options: AskOptions & { schema?: Schema } = {}): Operation {
+  checkOptions("ctx.ask()", options, ["question", "schema", "timeout"]);
   const { question, schema } = options;
   checkSchema("An ask's schema", schema);
   const timeout = optionalMilliseconds("An ask's timeout", options.timeout);
@@ -29,6 +30,7 @@ export function ask(codec: Codec, options: AskOptions & { schema?: Schema } = {}
 }
 
 export function signal(codec: Codec, name: string, options: SignalOptions & { schema?: Schema } = {}): Operation {
+  checkOptions("ctx.signal()", options, ["schema", "timeout"]);
   const { schema } = options;
   checkSchema("A signal's schema", schema);
   const timeout = optionalMilliseconds("A signal's timeout", options.timeout);

@@ -90,8 +90,12 @@ export function createContext(replay: Replay, own: Scope, path: string): Context
   const context = {
     step: (name: string, ...rest: Args<typeof Step>) => call(named("step", name), new Step(codec, ...rest)),
 
-    transaction: (name: string, ...rest: Args<typeof TransactionStep>) =>
-      call(named("transaction", name), new TransactionStep(codec, ...rest)),
+    transaction(name: string, ...rest: Args<typeof TransactionStep>) {
+      const id = named("transaction", name);
+      const promise = call(id, new TransactionStep(codec, ...rest), Watched) as Watched;
+      replay.transactions.set(id, () => promise.awaited);
+      return promise;
+    },
 
     effect(name: string, ...[work, options]: Args<typeof Effect>) {
       const id = named("effect", name);
@@ -165,7 +169,11 @@ export function createContext(replay: Replay, own: Scope, path: string): Context
       return state.ops.has(id) || replay.caughtUp ? value("patched", () => true, id) : Promise.resolve(false);
     },
 
-    continueAsNew: (input: unknown) => new NextRun(input),
+    continueAsNew(input: unknown) {
+      replay.meansToContinue = true;
+      return new NextRun(input);
+    },
+
     now: () => value("now", ({ env }) => env.store.now()),
     random: () => value("random", ({ env }) => env.host.random()),
     uuid: () => value("uuid", ({ env }) => env.host.uuid()),

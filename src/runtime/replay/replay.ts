@@ -43,7 +43,11 @@ export class Replay {
   readonly waiting = new Map<string, Call>();
   /** Effects by id, for their undos and to see that each was awaited. */
   readonly effects = new Map<string, { operation: Operation; isAwaited(): boolean }>();
+  /** For each transaction, whether it was awaited. */
+  readonly transactions = new Map<string, () => boolean>();
   fresh: Call[] = [];
+  /** The code has called `continueAsNew`. */
+  meansToContinue = false;
   /** How the workflow's function ended, and the operation whose error it let through. */
   outcome?: Delivery & { op?: string };
   trouble?: Reason;
@@ -116,13 +120,15 @@ export class Replay {
   }
 
   /** Gives the code the next result, if it has asked for it. The caller lets microtasks drain before the next. */
-  deliverNext(): boolean | Promise<boolean> {
+  deliverNext(recordedBefore = Infinity): boolean | Promise<boolean> {
     const { state } = this.setting;
     const id = state.order[this.delivered];
     const call = id === undefined || this.outcome || this.trouble ? undefined : this.waiting.get(id);
     if (!call) return false;
+    const op = state.ops.get(call.id) as Op;
+    if ((op.settledAt as number) >= recordedBefore) return false;
     try {
-      const delivery = call.operation.deliver(state.ops.get(call.id) as Op, state);
+      const delivery = call.operation.deliver(op, state);
       if (!(delivery instanceof Promise)) return this.hand(call, delivery);
       return delivery.then(
         (ready) => this.hand(call, ready),

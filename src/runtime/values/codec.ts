@@ -62,11 +62,16 @@ export class Codec {
     return text[0] === "~" ? parse(text.slice(1), this.revivers) : JSON.parse(text);
   }
 
-  /** For views: a type that this engine does not know shows as `{ $type, value }`. */
+  /** For views: a type that this engine does not know, or cannot decode, shows as `{ $type, value }`. */
   show(text: Value): unknown {
     if (text[0] !== "~") return JSON.parse(text);
-    const Custom = ([name, value]: [string, unknown]) =>
-      Object.hasOwn(this.types, name) ? this.reviveCustom(name, value) : { $type: name, value };
+    const Custom = ([name, value]: [string, unknown]) => {
+      try {
+        return this.reviveCustom(name, value);
+      } catch {
+        return { $type: name, value };
+      }
+    };
     return parse(text.slice(1), { ...this.revivers, Custom });
   }
 

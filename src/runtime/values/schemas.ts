@@ -3,6 +3,7 @@ import { type ErrorCode, messageOf, OncewardError } from "../../core/errors.js";
 import type { JsonSchema, Value } from "../../core/records.js";
 import { invalidArgument } from "../arguments.js";
 import type { Codec } from "./codec.js";
+import { forValidator, urlFormat } from "./dialect.js";
 
 /** Any Standard Schema: Zod, Valibot, ArkType and others. */
 export type Schema<Input = unknown, Output = Input> = StandardSchemaV1<Input, Output>;
@@ -99,10 +100,11 @@ export async function validateByJsonSchema(schema: JsonSchema, value: unknown, s
   if (Object.keys(schema).every((key) => ["$comment", "description", "title"].includes(key))) return;
   if (value === undefined && "default" in schema) return;
   jsonSchemaLibrary ??= import("@cfworker/json-schema");
-  const { Validator } = await jsonSchemaLibrary;
+  const { Validator, format } = await jsonSchemaLibrary;
+  format[urlFormat] ??= (text) => URL.canParse(text);
   let errors: { instanceLocation: string; error: string; keyword: string }[];
   try {
-    errors = new Validator(structuredClone(schema), "2020-12", false).validate(asJson(value)).errors;
+    errors = new Validator(forValidator(schema), "2020-12", false).validate(asJson(value)).errors;
   } catch (error) {
     throw misfit(subject, [{ path: "", message: value === undefined ? "a value is required" : messageOf(error) }]);
   }

@@ -2,6 +2,7 @@
 import { OncewardError, quote } from "../../core/errors.js";
 import { nameOf } from "../../core/ids.js";
 import type { Value } from "../../core/records.js";
+import type { Store } from "../../store/store.js";
 import type { Owner } from "../operations/operation.js";
 import type { EffectAttempt } from "../workflow/context.js";
 import type { AttemptInfo } from "../workflow/plugin.js";
@@ -99,6 +100,13 @@ export class Attempt {
     this.refuseInTransaction("emit");
     if (this.over) return Promise.resolve();
     return this.owner.submit({ type: "chunk", op: this.op, attempt: this.number, value }).then(() => {});
+  }
+
+  /** A write to the store would wait for the transaction, which waits for the write. */
+  refuseEngineCall(store: Store, method: string): void {
+    if (this.plan.kind !== "transaction" || this.over || store !== this.owner.env.store) return;
+    const message = `engine.${method}() was called inside transaction ${quote(this.op)}. Call it in a step before or after.`;
+    throw new OncewardError("context-inside-step", message, { method, op: this.op });
   }
 
   /** An AbortController is costly, so it is made only for a function that looks at its signal. */

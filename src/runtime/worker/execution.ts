@@ -144,7 +144,10 @@ export class Execution {
     }
     if (performer.stumbled) return this.again(1000);
     if (place.phase === "draining") return this.again(0);
-    if (state.end) return replay.trouble && nextToUndo(state) ? this.blockedBy(replay.trouble) : undefined;
+    if (state.end) {
+      const effect = replay.trouble && nextToUndo(state);
+      return effect && !replay.effects.has(effect.id) ? this.blockedBy(replay.trouble as Reason) : undefined;
+    }
     // Only a command can clear this one, and a command wakes the run.
     if (state.obstacle) return { ...this.blockedBy(state.obstacle), due: null };
     const reason = replay.trouble ?? performer.blocked;
@@ -184,7 +187,7 @@ export class Execution {
   }
 
   private async finish(): Promise<Wait> {
-    const { refused } = await this.performer.submit(await finishRequest(this.replay));
+    const { refused } = await this.performer.submit(await finishRequest(this.place.env, this.replay));
     return refused === "unsettled" ? Infinity : 0;
   }
 
@@ -210,6 +213,9 @@ export class Execution {
     const id = undoId(effect.id);
     const original = replay.effects.get(effect.id)?.operation;
     if (!original) return this.catchUp();
+    // An undo may read variables that the code set later, so it must find them as they were when the run ended.
+    const delivered = replay.deliverNext(this.state.end?.position);
+    if (delivered !== false) return delivered === true ? 0 : delivered.then(() => 0);
     if (!performer.has(id)) {
       const undoing = original instanceof Effect && original.undoing(effect);
       if (undoing) performer.take(id, undoing);

@@ -1,6 +1,6 @@
 import { levels } from "../../core/isolation.js";
 import type { Isolation } from "../../core/records.js";
-import { checkFunction, checkName, invalidArgument } from "../arguments.js";
+import { checkFunction, checkName, checkOptions, invalidArgument } from "../arguments.js";
 import { checkQueue, type Queue, type QueueOptions } from "../queue/options.js";
 import { checkSchema, type InputOf, type OutputOf, type Schema } from "../values/schemas.js";
 import type { Context, Continuation } from "./context.js";
@@ -69,6 +69,7 @@ export function workflow(
   if (typeof options !== "object" || options === null) {
     throw invalidArgument("The second argument of workflow(name, options, fn)", "an object, even if {}", options);
   }
+  checkOptions("workflow()", options, ["input", "result", "isolation", "resources", "queue"]);
   checkFunction("The third argument of workflow(name, options, fn)", run);
   const { input, result, resources = [] } = options;
   checkSchema("A workflow's input", input);

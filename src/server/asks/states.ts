@@ -8,7 +8,7 @@ import { checkId } from "../../runtime/arguments.js";
 import { loadOrBlock } from "../../runtime/blocking.js";
 import type { Client } from "../../runtime/client/client.js";
 import { type AskView, viewTopics } from "../../runtime/client/views.js";
-import { handlePrefix, loadLatest } from "../../runtime/family.js";
+import { handlePrefix, loadHolder } from "../../runtime/family.js";
 import type { RunLog } from "../../runtime/log/run-log.js";
 
 /** The note that says who made a fork, under the fork's id. */
@@ -42,7 +42,7 @@ export async function findAsk(client: Client, run: string, ask: string): Promise
     const prefix: string = handlePrefix(log.state);
     const ops: Op[] = [...log.state.ops.values()];
     const child = ops.find(({ id, kind }) => kind === "child" && ask.startsWith(`${prefix}${id}/`))?.opening;
-    log = child?.type === "child" ? await loadLatest(client, child.id) : undefined;
+    log = child?.type === "child" ? await loadHolder(client, child.id, ask) : undefined;
   }
   const message = `Run ${quote(run)} has no ask ${quote(ask)}. If the run was rebound or retried, it asks anew under another id.`;
   throw new OncewardError("unknown-ask", message, { run, ask });

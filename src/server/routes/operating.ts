@@ -40,7 +40,10 @@ export const operatingRoutes = [
     reply: named("Receipt"),
     statuses: { 409: "The run has ended." },
     handle: async ({ engine, run, body }) =>
-      reply(await engine.signal(run, body.name, body.value, body), "The run has ended, and takes no more signals."),
+      reply(
+        await engine.signal(run, body.name, body.value, { key: body.key }),
+        "The run has ended, and takes no more signals.",
+      ),
   }),
 
   route<Finding & { doubt: string }>({
