@@ -70,6 +70,16 @@ describe.runIf(hasPostgres())("opening a PostgreSQL store", () => {
     await expect(openStore(`${cluster.url}?schema=newer`)).rejects.toMatchObject({ code: "store-too-new" });
   });
 
+  test("a schema with the role's name is not made where it would hide the role's tables", async () => {
+    const cluster = await postgres.cluster();
+    await cluster.sql("CREATE ROLE shopper LOGIN SUPERUSER; CREATE TABLE public.orders (n int)");
+    const url = Object.assign(new URL(cluster.url), { username: "shopper", search: "schema=shopper" }).href;
+    await expect(openStore(url)).rejects.toThrow("it has the role's name");
+    expect(await cluster.sql("SELECT FROM pg_namespace WHERE nspname = 'shopper'")).toHaveLength(0);
+    await cluster.sql("DROP TABLE public.orders");
+    await openForTest(url);
+  });
+
   test("a missing database, or one that cannot hold all text, is refused with the way out", async () => {
     const cluster = await postgres.cluster();
     await expect(openStore(`${cluster.url}_none`)).rejects.toThrow(/Create the database first/);

@@ -11,6 +11,8 @@ import type { Workspace } from "../workspace.js";
 import { type Daemon, type Server, type Space, startDaemon } from "./server.js";
 
 const driverVersion = "8.23.1";
+/** Not "onceward": the schema with a role's name comes first on its search path, and would take a subject's tables. */
+const role = "checker";
 const newName = () => `onceward_check_${randomUUID().replaceAll("-", "")}`;
 
 /** `pg` is an optional peer, so it goes into the cache if the user has none. */
@@ -38,19 +40,7 @@ async function startThrowaway(workspace: Workspace): Promise<Daemon & { url: str
   const user = serverUser();
   if (user) for (const path of [cwd, join(cwd, "password")]) chownSync(path, user.uid, user.gid);
   const options = { cwd, ...user };
-  const flags = [
-    "-D",
-    "data",
-    "-U",
-    "onceward",
-    "-A",
-    "password",
-    "--pwfile=password",
-    "-E",
-    "UTF8",
-    "--no-locale",
-    "-N",
-  ];
+  const flags = ["-D", "data", "-U", role, "-A", "password", "--pwfile=password", "-E", "UTF8", "--no-locale", "-N"];
   await workspace.run("create a throwaway PostgreSQL cluster", initdb, flags, options);
   // The check kills clients, never this server, so syncing to disk would change no verdict.
   const settings = ["listen_addresses=127.0.0.1", "unix_socket_directories=", "fsync=off", "max_connections=500"];
@@ -62,7 +52,7 @@ async function startThrowaway(workspace: Workspace): Promise<Daemon & { url: str
     options,
     stopSignal: "SIGQUIT",
   });
-  return { ...daemon, url: `postgresql://onceward:${password}@127.0.0.1:${daemon.port}/postgres` };
+  return { ...daemon, url: `postgresql://${role}:${password}@127.0.0.1:${daemon.port}/postgres` };
 }
 
 /** Gives each trial a database of its own, on the server at `givenUrl` or on a throwaway one. */

@@ -60,10 +60,27 @@ async function migrate(db: Database, client: PoolClient): Promise<void> {
   await run("SET LOCAL idle_in_transaction_session_timeout = '30s'");
   await run("SELECT pg_advisory_xact_lock(hashtextextended($1, 0))", [`onceward schema ${db.address.schema}`]);
   const { format, exists } = await inspect(db, client);
-  if (!exists) await run(`CREATE SCHEMA ${db.schema}`);
+  if (!exists) {
+    await refuseToHideTables(db, client);
+    await run(`CREATE SCHEMA ${db.schema}`);
+  }
   for (const migration of migrations.slice(format)) await run(migration(db.schema));
   await run(`UPDATE ${db.schema}.onceward_format SET format = $1 WHERE ${db.schema}.durable()`, [migrations.length]);
   await run("COMMIT");
+}
+
+/** By default, the schema with a role's name comes first on its search path as soon as it exists. */
+async function refuseToHideTables(db: Database, client: PoolClient): Promise<void> {
+  const { schema, label } = db.address;
+  const hides = `current_user = $1 AND current_setting('search_path') LIKE '"$user"%'
+    AND EXISTS (SELECT FROM pg_tables WHERE schemaname = current_schema())`;
+  if ((await db.value(hides, [schema], client)) !== "t") return;
+  throw new OncewardError(
+    "not-a-store",
+    `Schema ${quote(schema)} was not made at ${label}: it has the role's name, so the role's next ` +
+      "CREATE TABLE IF NOT EXISTS would go there and hide the table in use. Name another with ?schema= in the URL.",
+    { schema },
+  );
 }
 
 async function inspect(db: Database, client?: PoolClient): Promise<{ format: number; exists: boolean }> {
