@@ -9,7 +9,7 @@ import { exitCodes, printable } from "./terminal.js";
 export function printJson(value: unknown): void {
   // JSON leaves these control characters as they are.
   const text = JSON.stringify(toJson(value), undefined, 2).replace(/[^\n]+/g, (line) => printable(line));
-  console.log(text);
+  process.stdout.write(`${text}\n`);
 }
 
 export function brief(value: unknown, width = 100): string {

@@ -5,6 +5,7 @@ import type { OpenOptions } from "../runtime/open.js";
 import type { Store } from "../store/store.js";
 import type { WorkflowModule } from "./modules.js";
 import { printable } from "./terminal.js";
+import { outliveStrayRejections } from "./working.js";
 
 export const defaultStore = "onceward.db";
 
@@ -57,6 +58,7 @@ export async function openEngine(
   const { assemble } = await import("../runtime/open.js");
   const module = typeof source === "string" ? await (await import("./modules.js")).loadModule(source) : source;
   const { work = true, create = module !== undefined && work, lease, concurrency } = options;
+  if (module && work) outliveStrayRejections();
   const location = flags.store ?? module?.options.store ?? defaultStore;
   const store = await openWithKeys(location, { create });
   try {

@@ -19,7 +19,8 @@ export async function readValue(what: string, given: string | undefined): Promis
     throw new OncewardError("invalid-argument", `${what} is not JSON: ${messageOf(error)}.${advice}`);
   }
   const rounded = text
-    .replace(/"[^"\\]*(?:\\.[^"\\]*)*"/g, "")
+    .replace(/\\./g, "")
+    .replace(/"[^"]*"/g, "")
     .match(/(?<![\d.eE+-])-?\d{16,}(?![\d.eE])/g)
     ?.find((digits) => !Number.isSafeInteger(Number(digits)));
   if (rounded) {

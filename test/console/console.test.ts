@@ -157,6 +157,17 @@ describe.runIf(hasBrowser())("the console", () => {
     await page.getByText("2 attempts").waitFor();
   });
 
+  test("the doubt of a cancelled run still needs attention", async () => {
+    const { engine, park, server } = await served();
+    const { doubts } = await park("u", "unsure");
+    await engine.cancel("u");
+    const page = await as("olga", server);
+    await go(page, "#/attention");
+    await page.getByText(doubts[0].key).waitFor();
+    await engine.resolve("u", doubts[0].id, { happened: false });
+    await page.getByText("Nothing needs attention").waitFor();
+  });
+
   test("a guarded LangGraph thread shows with its ask, doubt and pin, and goes on from here", async () => {
     const store = join(scratch(), "runs.db");
     const { server } = await served({}, { store });

@@ -152,6 +152,9 @@ onEveryStore((fresh) => {
     await client.cancel("run");
     expect(await client.settled("run")).toMatchObject({ status: "cancelled", doubts: [{ name: "pay" }] });
     expect(calls).toHaveLength(1);
+    const [{ doubts }] = await client.list({ doubting: true });
+    await client.resolve("run", doubts[0].id, { happened: false });
+    expect(await client.list({ doubting: true })).toEqual([]);
   });
 
   function trip(undone: string[], hotelUndo = (_booked) => {}) {

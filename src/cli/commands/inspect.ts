@@ -20,6 +20,7 @@ export function addInspectCommands(program: Command): void {
     .addOption(new Option("--status <status...>", "only these").choices(statuses))
     .option("--workflow <name>", "only this workflow")
     .option("--asking", "only runs with an open ask")
+    .option("--doubting", "only runs with an effect in doubt, cancelled ones too")
     .option("--pin <name@version>", "only runs that were ever bound to this version")
     .option("--unfinished", "only runs that have not ended; with --pin, those that still need the version")
     .option("--limit <runs>", "at most this many", wholeNumber, pageSize)

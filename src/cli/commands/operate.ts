@@ -5,9 +5,10 @@ import type { Receipt } from "../../runtime/client/client.js";
 import type { RunView } from "../../runtime/client/views.js";
 import type { Engine } from "../../runtime/engine.js";
 import { describeRun, exitCodeOf, printJson, printRun } from "../output.js";
-import { openEngine, type StoreFlags, withEngine, withStoreOptions } from "../session.js";
+import { interruption, openEngine, type StoreFlags, withEngine, withStoreOptions } from "../session.js";
 import { exitCodes } from "../terminal.js";
 import { readValue, valueHelp } from "../values.js";
+import { keepLogsOutOfJson, seeThrough } from "../working.js";
 
 type OperateFlags = StoreFlags & { file?: string; by?: string };
 
@@ -109,22 +110,30 @@ const outcomes = {
   conflict: "conflict: this did not count, since another value won or it came too late",
 };
 
+/** With `--file` this process works on runs, and `work` gets the signal of an interruption. */
+function withRuns(flags: OperateFlags, work: (engine: Engine, signal?: AbortSignal) => Promise<void>): Promise<void> {
+  keepLogsOutOfJson(flags);
+  return withEngine(openEngine(flags, flags.file, { create: false }), (engine) =>
+    work(engine, flags.file === undefined ? undefined : interruption()),
+  );
+}
+
 function send(id: string, flags: OperateFlags, work: (engine: Engine) => Promise<Receipt>): Promise<void> {
-  return withEngine(openEngine(flags, flags.file, { create: false }), async (engine) => {
+  return withRuns(flags, async (engine, signal) => {
     const { outcome } = await work(engine);
     if (!flags.json) console.log(outcomes[outcome]);
-    const run = flags.file === undefined ? undefined : await engine.settled(id);
+    const { view: run, exitCode = exitCodes.fine } = signal ? await seeThrough(engine, id, signal) : {};
     if (flags.json) printJson({ outcome, run });
     else if (run) console.log(describeRun(run, flags));
-    process.exitCode = outcome === "conflict" ? exitCodes.finding : run ? exitCodeOf(run) : exitCodes.fine;
+    process.exitCode = outcome === "conflict" ? exitCodes.finding : exitCode;
   });
 }
 
 function change(flags: OperateFlags, work: (engine: Engine) => Promise<RunView>, exitCode = exitCodeOf): Promise<void> {
-  return withEngine(openEngine(flags, flags.file, { create: false }), async (engine) => {
+  return withRuns(flags, async (engine, signal) => {
     const changed = await work(engine);
-    const view = flags.file === undefined ? changed : await engine.settled(changed);
-    printRun(view, flags);
-    process.exitCode = exitCode(view);
+    const end = signal && (await seeThrough(engine, changed.id, signal, exitCode));
+    printRun(end?.view ?? changed, flags);
+    process.exitCode = end?.exitCode ?? exitCode(changed);
   });
 }

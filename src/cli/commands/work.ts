@@ -4,7 +4,7 @@ import type { Command } from "commander";
 import { OncewardError, quote } from "../../core/errors.js";
 import type { Workflow } from "../../runtime/workflow/workflow.js";
 import type { WorkflowModule } from "../modules.js";
-import { exitCodeOf, printRun } from "../output.js";
+import { printRun } from "../output.js";
 import {
   interruption,
   keepSchedules,
@@ -16,6 +16,7 @@ import {
 } from "../session.js";
 import { printable } from "../terminal.js";
 import { duration, readValue, valueHelp, wholeNumber } from "../values.js";
+import { keepLogsOutOfJson, seeThrough } from "../working.js";
 
 type RunFlags = StoreFlags & SessionOptions & { workflow?: string; input?: string; id?: string };
 
@@ -54,6 +55,7 @@ async function load(file: string): Promise<WorkflowModule> {
 
 async function run(file: string, flags: RunFlags): Promise<void> {
   const input = await readValue("--input", flags.input);
+  keepLogsOutOfJson(flags);
   const module = await load(file);
   await withEngine(openEngine(flags, module, flags), async (engine) => {
     const signal = interruption();
@@ -63,11 +65,9 @@ async function run(file: string, flags: RunFlags): Promise<void> {
     const { id } = goesOn
       ? await engine.get(flags.id as string)
       : await engine.start(workflow, input, { id: flags.id });
-    const view = await engine
-      .settled(id, { signal })
-      .catch((error) => (signal.aborted ? engine.get(id) : Promise.reject(error)));
+    const { view, exitCode } = await seeThrough(engine, id, signal);
     printRun(view, { ...flags, file });
-    process.exitCode = signal.aborted ? 130 : exitCodeOf(view);
+    process.exitCode = exitCode;
   });
 }
 

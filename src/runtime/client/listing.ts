@@ -19,6 +19,8 @@ export interface ListOptions {
   readonly after?: string;
   /** Only runs with an open ask of their own. */
   readonly asking?: boolean;
+  /** Only runs with a doubt of their own. A cancelled run can have one too. */
+  readonly doubting?: boolean;
   /** Only runs that were ever bound to this `name@version`. */
   readonly pin?: string;
   readonly parent?: string;
@@ -33,14 +35,16 @@ export async function list(env: Environment, options: ListOptions): Promise<RunV
   const status = options.status === undefined ? undefined : [...new Set([options.status].flat())];
   const wrong = status?.find((one) => !statuses.includes(one));
   if (wrong !== undefined) throw invalidArgument("status", `one of ${statuses.join(", ")}`, wrong);
-  const { pin, asking } = options;
+  const { pin, asking, doubting } = options;
   if (pin !== undefined && !/^[^@]+@./s.test(checkId("pin", pin))) throw invalidArgument("pin", "name@version", pin);
   if (pin !== undefined && asking) throw invalidArgument("asking", "left out when pin is given", asking);
+  if (doubting && (asking || pin !== undefined))
+    throw invalidArgument("doubting", "left out when pin or asking is given", doubting);
   const optional = (what: string, text: string | undefined) => (text === undefined ? undefined : checkId(what, text));
   const after = options.after === undefined ? undefined : await readHead(env.store, checkId("after", options.after));
   if (options.after !== undefined && !after) throw unknownRun(options.after);
 
-  const tag = pin === undefined ? (asking ? tags.ask : undefined) : tags.pin(pin);
+  const tag = pin === undefined ? (asking ? tags.ask : doubting ? tags.doubt : undefined) : tags.pin(pin);
   const filter: Filter = {
     // A pruned run has no tags, so only the other lists need to leave them out.
     status: status ?? (tag === undefined ? statuses : undefined),

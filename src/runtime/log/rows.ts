@@ -2,7 +2,7 @@
 import type { Reason } from "../../core/errors.js";
 import type { LogRecord } from "../../core/records.js";
 import { noteKey, type RunState } from "../../core/state.js";
-import { finalStatus, openAsks, openChildren } from "../../core/waiting.js";
+import { finalStatus, heldDoubts, openAsks, openChildren } from "../../core/waiting.js";
 import type { Head, Row } from "../../store/store.js";
 
 export const tags = {
@@ -10,6 +10,8 @@ export const tags = {
   ask: "ask",
   /** It has an open ask with no note on the topic `announced`. */
   unannounced: "unannounced",
+  /** It has a doubt that is held for an operator. Its status does not say so once it has ended. */
+  doubt: "doubt",
   /** It was ever bound to `name@version`. */
   pin: (nameAtVersion: string): string => `pin:${nameAtVersion}`,
   /** It has pins, and has not ended. */
@@ -23,6 +25,7 @@ export function tagsOf(state: RunState, now: number): string[] {
   const all = Array.from(state.touched, tags.pin);
   if (state.pins.size > 0 && !state.end) all.push(tags.pinned);
   if (asks.length > 0) all.push(tags.ask);
+  if (heldDoubts(state).length > 0) all.push(tags.doubt);
   // The note names its run, since a fork shares its parent's notes and must be announced by itself.
   const announced = (handle?: string) =>
     state.notes.get(noteKey(announcedTopic, handle))?.value === JSON.stringify(state.id);

@@ -8,8 +8,15 @@ import type { Queue } from "./options.js";
 /** A worker's way into its queues. It takes turns on each line, so that its own runs do not race for one cell. */
 export class Lines {
   private readonly turns = new Map<string, Promise<unknown>>();
+  private arrivals = Promise.resolve();
 
   constructor(private readonly env: Environment) {}
+
+  /** Logs load side by side. Their runs must still come to the line in the order in which they were claimed. */
+  inOrder<Loaded>(loading: Promise<Loaded>): Promise<Loaded> {
+    this.arrivals = Promise.allSettled([this.arrivals, loading]).then(() => {});
+    return this.arrivals.then(() => loading);
+  }
 
   /** Does the work once the run has a place. Otherwise the run is parked in its line. */
   async through(workflow: Workflow, journal: Journal, work: () => Promise<void>): Promise<void> {

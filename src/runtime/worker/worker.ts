@@ -207,7 +207,7 @@ export class Worker implements Workplace, Starter {
     const claiming = store.claim(this.lease.worker, [...this.options.workflows.keys()], limit);
     this.track("", undefined, () => claiming.catch(() => {}));
     const { heads, nextDue } = await claiming;
-    for (const head of heads) {
+    for (const head of [...heads].sort((a, b) => a.serial - b.serial)) {
       const holding = this.hold(head.id, head.epoch);
       this.track(head.id, holding, () => this.resume(head, holding, sentAt));
     }
@@ -255,7 +255,8 @@ export class Worker implements Workplace, Starter {
     const workflow = this.options.workflows.get(head.workflow) as Workflow;
     const loop = crashLoopRest(head, workflow, this.env.store.now());
     if (loop) return this.giveBack(head.id, head.epoch, () => loop);
-    const log = await patiently(this.env, () => RunLog.load(this.env.store, head.id));
+    const loading = patiently(this.env, () => RunLog.load(this.env.store, head.id));
+    const log = await (workflow.queue ? this.lines.inOrder(loading) : loading);
     if (log.head.epoch === head.epoch) await this.execute(holding, workflow, log, claimedAt);
   }
 

@@ -42,6 +42,7 @@ export const runRoutes = [
       status: listOf(oneOf(...statuses)),
       workflow: text(),
       asking: flag("Only runs with an open ask of their own."),
+      doubting: flag("Only runs with a doubt of their own, cancelled ones too."),
       pin: text("Only runs that were ever bound to this name@version."),
       parent: text(),
       forkOf: text(),

@@ -42,7 +42,7 @@ export const storeRoutes = [
       const count = async (filter: Partial<Filter>) => (await store.list({ ...filter, limit: mostCounted })).length;
       return {
         asking: await count({ tag: tags.ask }),
-        inDoubt: await count({ status: ["in-doubt"] }),
+        inDoubt: Math.max(await count({ status: ["in-doubt"] }), await count({ tag: tags.doubt })),
         blocked: await count({ status: ["blocked"] }),
       };
     },

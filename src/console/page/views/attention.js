@@ -4,6 +4,8 @@ import { emptyNote, heading } from "../parts/labels.js";
 import { pager } from "../parts/pager.js";
 import { troubleCards } from "../parts/trouble.js";
 
+const cancelledInDoubt = { status: "cancelled", doubting: "true", limit: 25 };
+
 /** @param {ViewContext} context @returns {View} */
 export function attentionView(context) {
   const [cards, pages] = [h("div", { class: "cards" }), pager("#/attention", context.query)];
@@ -18,7 +20,10 @@ export function attentionView(context) {
     element: h("div", { class: "column" }, heading("Attention", lead), cards, pages.element),
     async update() {
       const { runs, next } = /** @type {{ runs: Run[], next?: string }} */ (await get(path));
-      patch(cards, runs.length > 0 ? troubleCards(runs, context) : [none]);
+      // A cancelled run keeps its doubts, though its status no longer says so.
+      const doubting = context.query.has("after") ? { runs: [] } : await get(withQuery("runs", cancelledInDoubt));
+      const all = [...runs, .../** @type {{ runs: Run[] }} */ (doubting).runs];
+      patch(cards, all.length > 0 ? troubleCards(all, context) : [none]);
       pages.update(next);
     },
   };
