@@ -30,18 +30,24 @@ export function pinsToInherit(state: RunState, isolation: Isolation): Pin[] {
 /** Compatibility: the first pin whose requirement another pin breaks. */
 export function findMisfit(pins: ReadonlyMap<string, Pin>): Reason | undefined {
   for (const pin of pins.values()) {
-    for (const name in pin.requires) {
-      const allowed = pin.requires[name] as readonly string[];
-      const other = pins.get(name);
-      if (other === undefined || allowed.includes(other.version)) continue;
-      return {
-        code: "compatibility-skew",
-        message:
-          `${quote(pinKey(pin))} needs ${quote(name)} at ${allowed.map(quote).join(" or ")}, but the run has ` +
-          `${quote(other.version)}. Publish versions that fit, or rebind the run to a set that does.`,
-        facts: { resource: pin.name, version: pin.version, needs: name, allowed, found: other.version },
-      };
-    }
+    const misfit = misfitOf(pin, pins);
+    if (misfit) return misfit;
+  }
+  return undefined;
+}
+
+function misfitOf(pin: Pin, pins: ReadonlyMap<string, Pin>): Reason | undefined {
+  for (const name in pin.requires) {
+    const allowed = pin.requires[name] as readonly string[];
+    const other = pins.get(name);
+    if (other === undefined || allowed.includes(other.version)) continue;
+    return {
+      code: "compatibility-skew",
+      message:
+        `${quote(pinKey(pin))} needs ${quote(name)} at ${allowed.map(quote).join(" or ")}, but the run has ` +
+        `${quote(other.version)}. Publish versions that fit, or rebind the run to a set that does.`,
+      facts: { resource: pin.name, version: pin.version, needs: name, allowed, found: other.version },
+    };
   }
   return undefined;
 }
@@ -86,12 +92,24 @@ export function findObstacle(state: RunState): Reason | undefined {
       facts: { resource: name, versions: [ours, theirs], op },
     };
   }
-  return state.isolation.compatibility ? findMisfit(state.pins) : undefined;
+  if (!state.isolation.compatibility || !state.mayMisfit) return undefined;
+  const misfit = findMisfit(state.pins);
+  state.mayMisfit = misfit !== undefined;
+  return misfit;
+}
+
+/** Two pins can begin to clash only when the later one is set, so most changes need no look at the other pins. */
+function setPin(state: RunState, pin: Pin): void {
+  state.pins.set(pin.name, pin);
+  state.mayMisfit ||= state.required.has(pin.name);
+  if (pin.requires === undefined) return;
+  state.mayMisfit ||= misfitOf(pin, state.pins) !== undefined;
+  for (const name in pin.requires) state.required.add(name);
 }
 
 export function bind(state: RunState, pins: readonly Pin[]): void {
   for (const pin of pins) {
-    state.pins.set(pin.name, pin);
+    setPin(state, pin);
     state.touched.add(pinKey(pin));
   }
   state.obstacle = findObstacle(state);
@@ -100,13 +118,16 @@ export function bind(state: RunState, pins: readonly Pin[]): void {
 /** A join takes the union of two contexts. Under stability, a second version of one name is merge skew. */
 export function merge(state: RunState, pins: readonly Pin[], op: string): void {
   let changed = false;
+  // Inherited pins come back in the run's own order, and comparing a name is cheaper than hashing it.
+  const inOrder = state.pins.values();
   for (const pin of pins) {
-    const ours = state.pins.get(pin.name);
+    const next = inOrder.next().value;
+    const ours = next?.name === pin.name ? next : state.pins.get(pin.name);
     if (ours?.version === pin.version) continue;
     changed = true;
     state.touched.add(pinKey(pin));
     if (ours && state.isolation.stability) state.skews.set(pin.name, { theirs: pin.version, op });
-    else if (!state.inherited.has(pin.name)) state.pins.set(pin.name, pin);
+    else if (!state.inherited.has(pin.name)) setPin(state, pin);
   }
   if (changed) state.obstacle = findObstacle(state);
 }

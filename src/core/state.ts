@@ -62,6 +62,10 @@ export interface RunState {
 
   isolation: Isolation;
   pins: Map<string, Pin>;
+  /** Every name that a pin ever required. */
+  required: Set<string>;
+  /** False while the pins are known to fit together. */
+  mayMisfit: boolean;
   /** Names whose pins came from a parent. They hold at every level. */
   inherited: Set<string>;
   /** Every `name@version` that the run was ever bound to. */
@@ -99,6 +103,8 @@ export function emptyState(): RunState {
     notes: new Map(),
     isolation: { stability: true, compatibility: true, inheritance: true },
     pins: new Map(),
+    required: new Set(),
+    mayMisfit: false,
     inherited: new Set(),
     touched: new Set(),
     revoked: new Map(),
@@ -118,6 +124,7 @@ export function copyState(state: RunState): RunState {
     signalKeys: new Set(state.signalKeys),
     notes: new Map(state.notes),
     pins: new Map(state.pins),
+    required: new Set(state.required),
     inherited: new Set(state.inherited),
     touched: new Set(state.touched),
     revoked: new Map(state.revoked),

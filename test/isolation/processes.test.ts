@@ -66,7 +66,7 @@ test("runs --pin --unfinished lists only the runs that will load the version aga
   expect(await ids("--unfinished", "--limit", "2")).toEqual(["replays", "parked"]);
 });
 
-test("drift and rebind take each run's resource from its own workflow", async () => {
+test("drift, rebind and fork take each run's resource from its own workflow", async () => {
   const cwd = scratch();
   writeFileSync(
     join(cwd, "flows.ts"),
@@ -83,4 +83,7 @@ test("drift and rebind take each run's resource from its own workflow", async ()
   expect((await json("2", "rebind", "run", "--file", "flows.ts", "--reason", "new")).pins).toEqual({
     prompt: "sales2",
   });
+  await json("2", "resume", "run", "--file", "flows.ts");
+  const fork = ["fork", "run", "--id", "fork", "--at", "go", "--answer", "1", "--file", "flows.ts"];
+  expect(await json("3", ...fork, "--onto", "prompt")).toMatchObject({ status: "done", pins: { prompt: "sales3" } });
 });

@@ -48,7 +48,7 @@ export function addOperateCommands(program: Command): void {
     .requiredOption("--id <id>", "the fork's id; giving it again gives the same fork")
     .requiredOption("--at <ask>", "the ask's id or name")
     .requiredOption("--answer <value>", valueHelp)
-    .option("--onto <name[@version]...>", "take these resources at other versions (needs --file)")
+    .option("--onto <resource...>", "each is name@version, or a name for what it means now (needs --file)")
     .addHelpText(
       "after",
       "\nEffects after the ask fire again in the fork, with new keys.\n\nExample:\n  onceward fork order-7 --id order-7-no --at approve --answer false",
