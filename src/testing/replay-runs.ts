@@ -15,6 +15,7 @@ import { Codec } from "../runtime/values/codec.js";
 import { encodeChecked } from "../runtime/values/schemas.js";
 import type { Resource } from "../runtime/workflow/resource.js";
 import { isWorkflow, type Workflow } from "../runtime/workflow/workflow.js";
+import { refuseEncrypted } from "../store/encrypted.js";
 import { openStore } from "../store/open.js";
 
 export interface ReplayOptions extends Pick<OpenOptions, "store" | "resources" | "types" | "errors"> {
@@ -49,6 +50,9 @@ export async function replayRuns(options: ReplayOptions): Promise<ReplayReport> 
   if (!Array.isArray(status) || status.length === 0 || !status.every((one) => statuses.includes(one))) {
     throw invalidArgument("status", `an array of some of ${statuses.join(", ")}`, status);
   }
+  if (typeof given !== "string" && typeof given?.append !== "function") {
+    throw invalidArgument("replayRuns({ store })", 'a path such as "onceward.db", or a postgres:// URL', given);
+  }
   const codec = new Codec(options.types, options.errors);
   const resources = [...workflows.flatMap((workflow) => workflow.resources), ...(options.resources ?? [])];
   const store = typeof given === "object" ? given : await openStore(given, { create: false });
@@ -56,6 +60,7 @@ export async function replayRuns(options: ReplayOptions): Promise<ReplayReport> 
   const findings: ReplayFinding[] = [];
   let runs = 0;
   try {
+    await refuseEncrypted(store);
     for await (const { id, workflow: name } of eachHead(env, { status })) {
       if (elsewhere.includes(name)) continue;
       runs++;

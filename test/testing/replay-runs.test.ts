@@ -1,4 +1,5 @@
-import { expect, test } from "vitest";
+import { expect, onTestFinished, test } from "vitest";
+import { encrypted } from "../../src/encryption/index.js";
 import { resource, workflow } from "../../src/index.js";
 import { replayRuns } from "../../src/testing/index.js";
 import { answered, engineOn, onEveryStore, runOn, sqliteFile } from "../support/stores.js";
@@ -49,4 +50,14 @@ test("compares the results of finished runs when asked to", async () => {
 
 test("a mistyped path is no pass", async () => {
   await expect(replayRuns({ store: await sqliteFile(), workflows: [] })).rejects.toMatchObject({ code: "not-a-store" });
+  await expect(replayRuns({ store: undefined, workflows: [] })).rejects.toMatchObject({ code: "invalid-argument" });
+});
+
+test("an encrypted store is replayed with its key, and refused without", async () => {
+  const path = await sqliteFile();
+  const store = await encrypted(path, { keys: [new Uint8Array(32).fill(7)] });
+  onTestFinished(() => store.close());
+  await (await runOn(store, refund())).engine.close();
+  expect(await replayRuns({ store, workflows: [refund()] })).toEqual({ ok: true, runs: 1, findings: [] });
+  await expect(replayRuns({ store: path, workflows: [refund()] })).rejects.toThrow(/encrypted/);
 });

@@ -1,5 +1,5 @@
 // Bytes that an agent's run takes in a SQLite file, for each byte of its transcript. See docs/agents.md.
-// Usage: node bench/transcript.mjs [--json]
+// Usage: node bench/agent-transcript.mjs [--json]
 import { randomBytes } from "node:crypto";
 import { mkdtempSync, rmSync, statSync } from "node:fs";
 import { tmpdir } from "node:os";
