@@ -14,7 +14,7 @@ import { addTransferCommands } from "./commands/transfer.js";
 import { addWorkCommands } from "./commands/work.js";
 import { exitCodes, printable } from "./terminal.js";
 
-export async function main(argv: string[]): Promise<void> {
+export function commandLine(): Command {
   const { version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
   const program = new Command("onceward")
     .description("Durable workflows that resume without repeating a charge, and a check of whether others do.")
@@ -42,10 +42,12 @@ export async function main(argv: string[]): Promise<void> {
   program.commandsGroup("Test frameworks and code:");
   addCheckCommand(program);
   addAuditCommand(program);
+  return program.helpCommand(false);
+}
 
-  program.helpCommand(false);
+export async function main(argv: string[]): Promise<void> {
   try {
-    await program.parseAsync(argv);
+    await commandLine().parseAsync(argv);
   } catch (error) {
     if (error instanceof CommanderError) {
       process.exitCode = error.exitCode === 0 ? exitCodes.fine : exitCodes.wrongCall;
