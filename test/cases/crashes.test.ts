@@ -257,7 +257,9 @@ onEveryStore((fresh, kind) => {
     expect(chunks).toMatchObject([{ value: "word 1" }, { value: "word 2", retracts: [chunks[0].cursor] }]);
   });
 
-  test.runIf(kind === "sqlite")("a run that keeps killing its worker is blocked, until the code changes", async () => {
+  // On PostgreSQL each of these deaths would take a lease to notice.
+  if (kind !== "sqlite") return;
+  test("a run that keeps killing its worker is blocked, until the code changes", async () => {
     const { world, client, worker } = await scene();
     await client.start("fatal", null, { id: "run" });
     for (let crashes = 0; crashes < limits.recoveries; crashes++) {

@@ -1,4 +1,4 @@
-// The store's meaning, in memory and at once. connection.mjs adds the delays and the faults.
+// The store's meaning, in memory and at once. machine.mjs adds the delays and the faults.
 export class Database {
   runs = new Map();
   leases = new Map();
@@ -16,7 +16,7 @@ export class Database {
   accepts({ id, expect }) {
     const head = this.runs.get(id)?.head;
     if (!("epoch" in expect)) return !head;
-    return head?.length === expect.length && (head.epoch === expect.epoch || this.sabotage === "no fence");
+    return (head?.length === expect.length && head.epoch === expect.epoch) || this.sabotage === "no comparison";
   }
 
   append(write) {

@@ -29,7 +29,7 @@ test("a seed gives the same logs every time", async () => {
     expect((await simulate(seed)).fingerprint).toBe((await simulate(seed)).fingerprint);
 });
 
-test.for(["no fence", "lost answers", "short leases"])("a store with %s is found out", async (sabotage) => {
+test.for(["no comparison", "lost answers", "short leases"])("a store with %s is found out", async (sabotage) => {
   let seed = 1;
   while (seed < 500 && (await simulate(seed, { sabotage })).violations.length === 0) seed++;
   expect(seed).toBeLessThan(500);

@@ -132,8 +132,8 @@ export class Connection {
     const resolve = this.#waiting.get(message.id);
     if (!resolve) return `sent ${quoted}, which is neither a call nor a reply to one; see docs/subjects.md`;
     this.#waiting.delete(message.id);
-    if (message.raised !== undefined) resolve({ raised: String(message.raised).slice(0, stderrKept) });
-    else if (message.failed !== undefined) resolve({ failed: String(message.failed).slice(-stderrKept) });
+    if (message.raised !== undefined) resolve({ raised: asText(message.raised).slice(0, stderrKept) });
+    else if (message.failed !== undefined) resolve({ failed: asText(message.failed).slice(-stderrKept) });
     else resolve(message.missing ? { missing: true } : { result: message.result ?? null });
     return undefined;
   }
@@ -160,10 +160,14 @@ export class Connection {
   }
 }
 
+const asText = (value: unknown): string => (typeof value === "string" ? value : JSON.stringify(value));
+
 /** Drops null fields, since Python writes an absent value as null. */
 function parseObject(line: string): Record<string, unknown> | undefined {
   try {
-    const value: unknown = JSON.parse(line, (_key, field) => field ?? undefined);
+    const value: unknown = JSON.parse(line, function (this: unknown, _key, field) {
+      return Array.isArray(this) ? field : (field ?? undefined);
+    });
     return typeof value === "object" && !Array.isArray(value) ? (value as Record<string, unknown>) : undefined;
   } catch {
     return undefined;
