@@ -1,4 +1,4 @@
-// A contender's module has `load()`, which imports its library, and `open(library, store, world)`, which gives:
+// A contender's module has `load(kind of store)`, which imports its library, and `open(library, store, world)`, which gives:
 //   run({ id, steps, bytes, effects, asks })  resolves when the run has ended or waits for its first answer
 //   answer(id, ask), settle(id), close()
 export const contenders = {

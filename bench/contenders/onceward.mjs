@@ -1,4 +1,8 @@
-export const load = () => import("../../dist/index.js");
+/** Onceward would import `pg` at the first `open`. DBOS imports it with itself. */
+export async function load(store) {
+  if (store === "postgres") await import("pg");
+  return import("../../dist/index.js");
+}
 
 export async function open({ open, workflow }, store, { work, act, asClient }) {
   const job = workflow("job", {}, async (ctx, { id, steps, bytes, effects, asks }) => {

@@ -75,10 +75,10 @@ async function acted(id) {
 }
 
 serveParent({
-  async load(module) {
+  async load({ module, store }) {
     contender = await import(`../contenders/${module}`);
     const began = clock();
-    library = await contender.load();
+    library = await contender.load(store);
     return clock() - began;
   },
   open,

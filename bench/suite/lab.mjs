@@ -83,7 +83,7 @@ export class Lab {
   async load(name, env) {
     const child = startChild(path("driver.mjs"), { env: { ...noTelemetry, ...env }, execArgv });
     this.#processes.add(child);
-    return { ...child, importMs: await child.call("load", contenders[name].module) };
+    return { ...child, importMs: await child.call("load", contenders[name]) };
   }
 
   /** One that has opened the store as well. */

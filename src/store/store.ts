@@ -1,6 +1,9 @@
 // A store keeps logs and knows no rules. One test suite, test/store/suite.ts, holds every store to this file.
 import type { Status } from "../core/waiting.js";
 
+/** @internal A read from this position gives the head alone. */
+export const pastAnyRecord = 2 ** 24;
+
 /** One record as text, with the checksum that chains it to all the records before it. */
 export interface Entry {
   readonly body: string;

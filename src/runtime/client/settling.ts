@@ -47,6 +47,12 @@ class SettlingWatch {
     this.follower.follow(id);
     // The log that the run's owner has here may spare a read.
     const live = client.liveLog(id);
+    if (live && !this.logs.has(id) && live.head.owner !== null && live.head.blocked === null) {
+      this.logs.set(id, live);
+      if (!this.firstEpochs.has(id)) this.firstEpochs.set(id, live.head.epoch);
+      // It is at work, and word will come when it stops.
+      if (live.head.status === "running") return undefined;
+    }
     if (live) this.logs.set(id, live);
     const head = await readHead(client.store, id);
     if (!head && mustExist) throw unknownRun(id);

@@ -34,10 +34,12 @@ export class Journal {
   confirmedAt: number;
   /** Set if the log turned out to be damaged. Nothing is written after that. */
   broken?: unknown;
+  /** Its writes that watchers were told of. */
+  announced = 0;
   private tasks: Task[] = [];
   private working = false;
   private abandoned = false;
-  private hinted = false;
+  private hints = 0;
 
   /** `onNews` is called when others' records were taken in, or the run was lost. */
   constructor(
@@ -92,10 +94,10 @@ export class Journal {
 
   /** Refreshes soon. Many hints share one read. */
   hear(): void {
-    if (this.hinted) return;
-    this.hinted = true;
+    if (this.hints++ > 0) return;
     void this.alone(undefined, async () => {
-      this.hinted = false;
+      if (this.hints === 0) return;
+      this.hints = 0;
       await this.catchUp();
     });
   }
@@ -273,6 +275,9 @@ export class Journal {
     if (landed) {
       this.log.landed(records, write, records[0]?.at ?? this.log.head.updatedAt);
       this.confirmedAt = sentAt;
+      if (write.notify) this.announced++;
+      // One of the hints was the echo of this write.
+      if (write.notify && this.hints > 0) this.hints--;
       return true;
     }
     const tail = await this.catchUp();

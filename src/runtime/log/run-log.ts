@@ -3,11 +3,8 @@ import { messageOf, OncewardError, quote } from "../../core/errors.js";
 import { apply } from "../../core/fold.js";
 import type { LogRecord } from "../../core/records.js";
 import { copyState, emptyState, type RunState } from "../../core/state.js";
-import type { Head, Snapshot, Store, Write } from "../../store/store.js";
+import { type Head, pastAnyRecord, type Snapshot, type Store, type Write } from "../../store/store.js";
 import { type StoredRecord, unseal } from "./entries.js";
-
-/** Past any position, for reading a head alone. */
-const noEntries = 2 ** 24;
 
 export function unknownRun(id: string): OncewardError {
   const message = `There is no run ${quote(id)} in this store. Check the id and the store, or list the runs.`;
@@ -20,7 +17,7 @@ export function prunedRun(id: string): OncewardError {
 }
 
 export async function readHead(store: Store, id: string): Promise<Head | undefined> {
-  return (await store.read(id, noEntries))?.head;
+  return (await store.read(id, pastAnyRecord))?.head;
 }
 
 /** One run's log in memory, checked record by record, with the state that it folds to. */

@@ -25,6 +25,8 @@ export interface WorkerOptions {
 /** A run that the store has, or is about to have, under this worker's name. */
 interface Holding {
   readonly epoch: number;
+  /** Hints that named the run meanwhile. */
+  hints: number;
   log?: RunLog;
   execution?: Execution;
 }
@@ -167,9 +169,9 @@ export class Worker implements Workplace, Starter {
   private hear(id: string | undefined): void {
     const holding = id === undefined ? undefined : this.held.get(id);
     if (id === undefined) this.mustReconcile = true;
-    else holding?.execution?.journal.hear();
-    // A run that is being given back is still held for a moment, and may already be due again.
-    this.bell.ring();
+    if (!holding?.execution || holding.execution.journal.over) this.bell.ring();
+    if (holding) holding.hints++;
+    holding?.execution?.journal.hear();
   }
 
   private room(): number {
@@ -229,7 +231,7 @@ export class Worker implements Workplace, Starter {
 
   private hold(id: string, epoch: number): Holding {
     this.held.get(id)?.execution?.journal.hear();
-    const holding: Holding = { epoch };
+    const holding: Holding = { epoch, hints: 0 };
     this.held.set(id, holding);
     return holding;
   }
@@ -247,8 +249,11 @@ export class Worker implements Workplace, Starter {
   }
 
   private letGo(id: string, holding: Holding | undefined): void {
-    if (holding && this.held.get(id) === holding) this.held.delete(id);
-    if (holding && this.wasFull) this.bell.ring();
+    if (!holding) return;
+    if (this.held.get(id) === holding) this.held.delete(id);
+    // A run that was given back may be due again already, unless every hint was the echo of a write of ours.
+    const quiet = holding.log?.head.due === null && holding.hints === holding.execution?.journal.announced;
+    if (!quiet || this.wasFull) this.bell.ring();
   }
 
   private async resume(head: Head, holding: Holding, claimedAt: number): Promise<void> {

@@ -1,9 +1,20 @@
 import { setTimeout as pause } from "node:timers/promises";
 import type { PoolClient } from "pg";
-import type { Cell, Claim, Filter, Head, Snapshot, Store, Transaction, Write } from "../store.js";
+import {
+  type Cell,
+  type Claim,
+  type Filter,
+  type Head,
+  pastAnyRecord,
+  type Snapshot,
+  type Store,
+  type Transaction,
+  type Write,
+} from "../store.js";
 import { parseAddress } from "./address.js";
 import { Batches, retryDelay } from "./batches.js";
 import { Database, loadDriver } from "./database.js";
+import { Heads } from "./heads.js";
 import { listQuery } from "./listing.js";
 import { Notifications } from "./notifications.js";
 import { prepare } from "./schema.js";
@@ -37,6 +48,7 @@ export async function openPostgres(location: string, options: { readonly create?
 
 class PostgresStore implements Store {
   private readonly batches = new Batches((writes) => this.send(writes));
+  private readonly heads = new Heads((ids) => this.readHeads(ids));
   private readonly notifications: Notifications;
   private patienceMs = patience.mostMs;
   private closed?: Promise<void>;
@@ -56,7 +68,8 @@ class PostgresStore implements Store {
   }
 
   read(id: string, from: number, to = noEnd): Promise<Snapshot | undefined> {
-    return this.snapshot(id, from, to);
+    if (from < pastAnyRecord) return this.snapshot(id, from, to);
+    return this.heads.read(id).then((head) => head && { head, entries: [] });
   }
 
   async list(filter: Filter): Promise<Head[]> {
@@ -187,6 +200,13 @@ class PostgresStore implements Store {
       sum: fromText(sum),
     }));
     return { head: toHead(fromJson(head)), entries };
+  }
+
+  private async readHeads(ids: readonly string[]): Promise<(Head | undefined)[]> {
+    const source = `FROM unnest($1::text[]) WITH ORDINALITY AS ids (id, turn),
+      ${this.db.schema}.read(id, 0, 0) ORDER BY turn`;
+    const rows = await this.db.select("content", source, [textArray(ids)]);
+    return rows.map(([head]) => (head ? toHead(fromJson(head)) : undefined));
   }
 
   private async swapCell(key: string, version: number, value: string, client?: PoolClient): Promise<boolean> {

@@ -4,7 +4,7 @@ import { messageOf, OncewardError } from "../../core/errors.js";
 import type { Tables } from "./tables.js";
 
 interface Job {
-  run(): unknown;
+  run(now: number): unknown;
   resolve(result: unknown): void;
   reject(error: unknown): void;
 }
@@ -54,9 +54,12 @@ export class Commits {
   private scheduled = false;
   private tries = 0;
 
-  constructor(private readonly tables: Tables) {}
+  constructor(
+    private readonly tables: Tables,
+    private readonly now: () => number,
+  ) {}
 
-  add<Result>(run: () => Result): Promise<Result> {
+  add<Result>(run: (now: number) => Result): Promise<Result> {
     return new Promise((resolve, reject) => {
       this.jobs.push({ run, resolve: resolve as Job["resolve"], reject });
       if (this.scheduled) return;
@@ -74,7 +77,8 @@ export class Commits {
     const batch = this.jobs.slice(0, jobsPerCommit);
     try {
       tables.sql("BEGIN IMMEDIATE").run();
-      const results = batch.map((job) => job.run());
+      const now = this.now();
+      const results = batch.map((job) => job.run(now));
       tables.sql("COMMIT").run();
       for (const [index, job] of batch.entries()) job.resolve(results[index]);
     } catch (error) {

@@ -6,7 +6,7 @@ import { messageOf, OncewardError, quote } from "../../core/errors.js";
 import type { Claim, Filter, Store, Transaction, Write } from "../store.js";
 import { Commits, whenFree } from "./commits.js";
 import { Presence } from "./presence.js";
-import { notAStore, prepare } from "./schema.js";
+import { notAStore, positionsPerRun, prepare } from "./schema.js";
 import { Tables } from "./tables.js";
 import { ours, Transactions } from "./transactions.js";
 
@@ -67,7 +67,7 @@ class SqliteStore implements Store {
     this.tables = new Tables(db);
     const clock = db.prepare("SELECT CAST(round(unixepoch('subsec') * 1000) AS INTEGER)").pluck();
     this.now = now ?? (() => (db.open ? (clock.get() as number) : Date.now()));
-    this.commits = new Commits(this.tables);
+    this.commits = new Commits(this.tables, this.now);
     this.presence = new Presence(file);
     this.inOneRead = db.transaction((work: () => unknown) => work()) as typeof this.inOneRead;
     this.transactions = new Transactions(() => {
@@ -82,15 +82,19 @@ class SqliteStore implements Store {
     }, this.now);
   }
 
-  async append(write: Write): Promise<boolean> {
-    const now = this.now();
-    const landed = await this.commits.add(() => this.tables.append(write, now));
-    if (landed && write.notify) this.announce(write.id);
-    return landed;
+  append(write: Write): Promise<boolean> {
+    const landing = this.commits.add((now) => this.tables.append(write, now));
+    if (!write.notify) return landing;
+    return landing.then((landed) => {
+      if (landed) this.announce(write.id);
+      return landed;
+    });
   }
 
   read(id: string, from: number, to?: number) {
-    return ours(() => this.inOneRead(() => this.tables.read(id, from, to)));
+    const read = () => this.tables.read(id, from, to);
+    // A head alone is one statement, which sees one instant by itself.
+    return ours(from >= positionsPerRun ? read : () => this.inOneRead(read));
   }
 
   list(filter: Filter) {
@@ -123,8 +127,7 @@ class SqliteStore implements Store {
 
   async renew(worker: string, leaseMs: number): Promise<void> {
     await ours(() => this.presence.hold(worker));
-    await this.commits.add(() => {
-      const now = this.now();
+    await this.commits.add((now) => {
       this.tables.sql("INSERT OR REPLACE INTO onceward_workers VALUES (?, ?, ?)").run(worker, now + leaseMs, this.file);
       const lapsed = this.tables.sql("SELECT id, file FROM onceward_workers WHERE until <= ?").all(now);
       for (const { id, file } of lapsed as { id: string; file: string }[]) {
@@ -143,8 +146,7 @@ class SqliteStore implements Store {
         );
     const [orphans, nextDue] = await ours(() => [lapsed().length > 0, tables.nextDue(workflows)] as const);
     if (!orphans && (limit === 0 || nextDue === null || nextDue > this.now())) return { heads: [], nextDue };
-    const claim = await this.commits.add(() => {
-      const now = this.now();
+    const claim = await this.commits.add((now) => {
       if (orphans) for (const { id } of lapsed()) tables.free(id, now);
       return { heads: tables.take(worker, workflows, limit, now), nextDue: tables.nextDue(workflows) };
     });
@@ -174,7 +176,7 @@ class SqliteStore implements Store {
   }
 
   prune(id: string, expect: { length: number; epoch: number }): Promise<boolean> {
-    return this.commits.add(() => this.tables.prune(id, expect, this.now()));
+    return this.commits.add((now) => this.tables.prune(id, expect, now));
   }
 
   watch(listener: (id?: string) => void): () => void {

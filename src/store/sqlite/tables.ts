@@ -8,12 +8,20 @@ type RunRow = Omit<Head, "base"> & { base: string | null; baseLength: number };
 const headColumns = `serial, id, workflow, parent, base, base_length AS baseLength, length, sum, status, owner, epoch,
   due, recoveries, blocked, created_at AS createdAt, updated_at AS updatedAt`;
 
-function toHead({ base, baseLength, ...rest }: RunRow): Head {
-  return { ...rest, base: base === null ? null : { id: base, length: baseLength } };
+const mostSerials = 4096;
+
+function toHead(row: RunRow): Head {
+  const { serial, id, workflow, parent, length, sum, status, owner, epoch, due, recoveries, blocked } = row;
+  const { createdAt, updatedAt } = row;
+  const base = row.base === null ? null : { id: row.base, length: row.baseLength };
+  // biome-ignore format: a rest pattern would be shorter, and several times slower
+  return { id, serial, workflow, parent, base, status, owner, epoch, due, recoveries, blocked, length, sum, createdAt, updatedAt };
 }
 
 export class Tables {
   private readonly statements = new Map<string, Statement>();
+  /** Of the runs at work here. Only hints: a write that was rolled back may have left a wrong one. */
+  private readonly serials = new Map<string, number>();
 
   constructor(readonly db: Database) {}
 
@@ -31,6 +39,7 @@ export class Tables {
     const first = "epoch" in expect ? expect.length : (expect.base?.length ?? 0);
     const serial = "epoch" in expect ? this.move(write, expect, now) : this.create(write, first, now);
     if (serial === undefined) return false;
+    this.remember(write, serial);
     // Reading reports a stray row past the head. Here it must not fail the other runs that share this commit.
     const insert = this.sql("INSERT OR REPLACE INTO onceward_records (key, body, sum) VALUES (?, ?, ?)");
     let key = serial * positionsPerRun + first;
@@ -65,7 +74,10 @@ export class Tables {
     return changes === 1 ? Number(lastInsertRowid) : undefined;
   }
 
-  private move({ id, entries, row }: Write, expect: { length: number; epoch: number }, now: number) {
+  private move(write: Write, expect: { length: number; epoch: number }, now: number): number | undefined {
+    const { id, entries, row } = write;
+    const known = this.serials.get(id);
+    if (known !== undefined && row.owner !== null && this.moveInPlace(known, write, expect, now)) return known;
     const found = this.sql(
       "SELECT serial, status, owner, due FROM onceward_runs WHERE id = ? AND length = ? AND epoch = ?",
     )
@@ -85,9 +97,31 @@ export class Tables {
     return serial;
   }
 
+  /** One statement, for a run at work whose indexed columns stay as they are. False if anything is otherwise. */
+  private moveInPlace(serial: number, write: Write, expect: { length: number; epoch: number }, now: number): boolean {
+    const { id, entries, row } = write;
+    const update = this.sql(
+      `UPDATE onceward_runs SET length = length + ?, sum = coalesce(?, sum), recoveries = ?, updated_at = ?
+       WHERE serial = ? AND +id = ? AND length = ? AND epoch = ? AND +owner = ? AND +status = 'running'
+         AND +due IS NULL AND blocked IS NULL`,
+    );
+    if (row.status !== "running" || row.due !== null || row.blocked !== null || row.epoch !== expect.epoch)
+      return false;
+    const sum = entries.at(-1)?.sum;
+    return (
+      update.run(entries.length, sum, row.recoveries, now, serial, id, expect.length, row.epoch, row.owner).changes > 0
+    );
+  }
+
+  private remember({ id, row }: Write, serial: number): void {
+    if (row.owner === null) this.serials.delete(id);
+    else if (this.serials.set(id, serial).size > mostSerials) this.serials.clear();
+  }
+
   read(id: string, from: number, to = positionsPerRun): Snapshot | undefined {
     const row = this.sql(`SELECT ${headColumns} FROM onceward_runs WHERE id = ?`).get(id) as RunRow | undefined;
     if (!row) return undefined;
+    if (from >= positionsPerRun) return { head: toHead(row), entries: [] };
     const zero = row.serial * positionsPerRun;
     const rows = this.sql("SELECT key, body, sum FROM onceward_records WHERE key >= ? AND key < ? ORDER BY key")
       .raw()
