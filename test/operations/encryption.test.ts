@@ -5,6 +5,7 @@ import { expect, onTestFinished, test } from "vitest";
 import { encrypted } from "../../src/encryption/index.js";
 import { open, resource, workflow } from "../../src/index.js";
 import { openStore } from "../../src/store/index.js";
+import { replayRuns } from "../../src/testing/index.js";
 import { exportRuns, importRuns } from "../../src/transfer/index.js";
 import { launch } from "../server/process.js";
 import { bin, cli } from "../support/cli.js";
@@ -88,6 +89,7 @@ onEveryStore((fresh, kind) => {
       () => open({ store: location, workflows: [echo] }),
       () => encrypted(location, { keys: oldKey }),
       () => exportRuns(location).next(),
+      () => replayRuns({ store: location, workflows: [echo] }),
       () => importRuns(location, exportRuns(plain)),
     ]) {
       const error = await attempt().catch((thrown) => thrown);
