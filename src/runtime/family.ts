@@ -2,6 +2,7 @@
 // harmless to repeat, and an ended run stays due until a worker has seen it all through.
 import type { ClientCommand, CommandOf } from "../core/commands.js";
 import { hasCode, OncewardError, quote } from "../core/errors.js";
+import { heldPin } from "../core/isolation.js";
 import type { RecordOf } from "../core/records.js";
 import type { RunState } from "../core/state.js";
 import { finalStatus, openChildren } from "../core/waiting.js";
@@ -74,7 +75,7 @@ function successorStart(env: Environment, state: RunState): NewRun {
     type: "start",
     ...{ id: next, workflow, value, digest: env.codec.digest(env.codec.show(value)), nonce: env.host.uuid() },
     parent,
-    inherited: state.isolation.stability ? [...state.pins.values()] : [],
+    inherited: [...state.pins.values()].filter(({ name }) => heldPin(state, name, state.isolation)),
     meta: { ...meta, generation },
   };
   return { origin: { workflow, parent: state.parent?.id ?? null, base: null }, commands: [start, ...signals] };

@@ -1,5 +1,6 @@
 import { expect, test } from "vitest";
 import { importContext, resource, workflow } from "../../src/index.js";
+import { toBaggage } from "../../src/runtime/workflow/baggage.js";
 import { answered, engineOn, gate, onEveryStore, runOn, sqliteFile } from "../support/stores.js";
 import { published } from "./world.js";
 
@@ -78,6 +79,39 @@ test("a rebind takes an old version's requirements from the log, and refuses if 
     await expect(rebind(...wrong)).rejects.toMatchObject({ code: "invalid-argument" });
   }
   expect((await rebind("index@v1", "embedder@v1")).pins).toEqual({ index: "v1", embedder: "v1" });
+});
+
+test("a rebind settles a merge skew for good, though it asks again and the merge is made again", async () => {
+  const prompt = published("prompt");
+  const lead = workflow("lead", { resources: [prompt.resource] }, async (ctx) => {
+    const back = await ctx.step("delegate", () => ctx.exportContext());
+    await ctx.merge("helper", (await ctx.ask("approve")) || back);
+    return ctx.use(prompt.resource);
+  });
+  const { engine } = await runOn(await sqliteFile(), lead);
+  const rebound = async () => engine.settled(await engine.rebind("run", { reason: "v2 counts" }));
+  const skewOf = async (answer: unknown) => (await answered(engine, "run", answer)).reason?.facts.versions;
+  prompt.publish("v2");
+  await rebound();
+  expect(await skewOf(false)).toEqual(["v2", "v1"]);
+  await rebound();
+  expect(await skewOf(toBaggage([{ name: "prompt", version: "v0" }]))).toEqual(["v2", "v0"]);
+  await rebound();
+  expect((await answered(engine, "run", false)).result).toBe("prompt@v2");
+});
+
+test("a read-committed child keeps what it inherited, and only that, when it continues as new", async () => {
+  const [prompt, tools] = [published("prompt"), published("tools")];
+  const child = workflow("child", { isolation: "read-committed" }, async (ctx, again) => {
+    const seen = [await ctx.use(prompt.resource), await ctx.use(tools.resource)];
+    return again ? seen : ctx.continueAsNew(await ctx.ask("go"));
+  });
+  const parent = workflow("parent", { resources: [prompt.resource] }, (ctx) => ctx.child("c", child, false));
+  const engine = await engineOn(await sqliteFile(), [parent, child]);
+  await engine.settled(await engine.start(parent, null, { id: "run" }));
+  prompt.publish("v2");
+  tools.publish("v2");
+  expect((await answered(engine, "run", true)).result).toEqual(["prompt@v1", "tools@v2"]);
 });
 
 test("a fork that is sent again is the same fork only onto the same versions", async () => {

@@ -1,6 +1,8 @@
-import { pinsToInherit, withPins } from "../../core/isolation.js";
+import { apply } from "../../core/fold.js";
+import { pinKey, pinsToInherit, withPins } from "../../core/isolation.js";
 import type { Isolation, Pin } from "../../core/records.js";
-import type { RunState } from "../../core/state.js";
+import { emptyState, type RunState } from "../../core/state.js";
+import type { RunLog } from "../log/run-log.js";
 import type { Versions } from "../replay/versions.js";
 import { fromBaggage, toBaggage } from "../workflow/baggage.js";
 import type { Resource } from "../workflow/resource.js";
@@ -57,8 +59,33 @@ export function merge(pins: readonly Pin[], isolation: Isolation): Operation {
   return {
     kind: "merge",
     async perform(owner, op) {
-      await owner.submit({ type: "merge", op, value: "null", pins, isolation });
+      await owner.submit({
+        type: "merge",
+        op,
+        value: "null",
+        pins: notOverruled(pins, op, owner.journal.log),
+        isolation,
+      });
     },
     deliver: () => ({ value: undefined }),
   };
+}
+
+/**
+ * A rebind that settles a merge skew may also ask again for an earlier answer, and then the merge is made again.
+ * The version that the operator ruled against is left out of it, or no rebind could ever free the run.
+ */
+function notOverruled(pins: readonly Pin[], op: string, { state, records }: RunLog): readonly Pin[] {
+  const clashes = ({ name, version }: Pin) => state.reboundAt.has(name) && state.pins.get(name)?.version !== version;
+  if (!pins.some(clashes)) return pins;
+  const overruled = new Set<string>();
+  const then = emptyState();
+  for (const record of records) {
+    for (const { name } of record.type === "rebind" ? record.pins : []) {
+      const skew = then.skews.get(name);
+      if (skew?.op === op) overruled.add(pinKey({ name, version: skew.theirs }));
+    }
+    apply(then, record);
+  }
+  return pins.filter((pin) => !(clashes(pin) && overruled.has(pinKey(pin))));
 }
