@@ -1,6 +1,8 @@
 import asyncio
 import contextlib
 import itertools
+import threading
+import uuid
 
 import pytest
 from conftest import Log, ask_of, chain, on, refused, resume
@@ -8,10 +10,12 @@ from langchain.agents import create_agent
 from langchain.agents.middleware import HumanInTheLoopMiddleware
 from langchain_core.language_models import GenericFakeChatModel
 from langchain_core.messages import AIMessage
+from langchain_core.tools import tool
 from langgraph.checkpoint.memory import InMemorySaver
 from langgraph.checkpoint.sqlite.aio import AsyncSqliteSaver
 from langgraph.func import entrypoint, task
-from langgraph.graph import START, StateGraph
+from langgraph.graph import START, MessagesState, StateGraph
+from langgraph.prebuilt import ToolNode
 from langgraph.types import RetryPolicy, interrupt
 from onceward import Definite, Finding, OncewardError, Resolution, Retry, resource
 from onceward.langgraph import aeffect, ause, controls, effect, use
@@ -227,3 +231,73 @@ def test_an_async_effect_that_a_failing_branch_cancels_is_in_doubt(guarded):
         asyncio.run(graph.ainvoke({}, on()))
     with refused("in-doubt"):
         asyncio.run(graph.ainvoke(None, on()))
+
+
+@pytest.mark.parametrize("blocking", [True, False])
+def test_the_calls_of_a_tool_node_keep_their_own_effects_in_any_order(guarded, blocking):
+    paid, done, order = [], threading.Event(), [2, 1]
+
+    @tool
+    def pay(amount: int):
+        """Pays."""
+        if amount == order[1]:
+            assert done.wait(60)
+        if amount == 1:
+            interrupt("ok?")
+        receipt = effect("pay", lambda _: paid.append(amount) or f"paid {amount}")
+        done.set()
+        return receipt
+
+    builder = StateGraph(MessagesState).add_node("tools", ToolNode([pay]).with_config(tags=["a"]))
+    graph = guarded(builder.add_edge(START, "tools").compile(checkpointer=InMemorySaver()))
+    invoke = graph.invoke if blocking else lambda *given: asyncio.run(graph.ainvoke(*given))
+    calls = [{"name": "pay", "args": {"amount": amount}, "id": f"call-{amount}"} for amount in (1, 2)]
+    ask = ask_of(invoke({"messages": [AIMessage("", tool_calls=calls)]}, on()))
+    order.reverse()
+    done.clear()
+    assert [each.content for each in invoke(resume(ask, True), on())["messages"][1:]] == ["paid 1", "paid 2"]
+    assert paid == [2, 1]
+
+
+def paying_then_asking(paid):
+    return chain(before=lambda _: 0, node=lambda _: [effect("pay", paid.append), interrupt("ok?")])
+
+
+def test_an_update_does_not_start_a_step_again_that_has_fired_an_effect(guarded):
+    graph = guarded(paying_then_asking(paid := []))
+    graph.invoke({}, on())
+    with refused("fork-intent"):
+        graph.update_state(on(), {"note": 1})
+    graph.update_state(on(onceward_request_id="again"), {"note": 1})
+    graph.invoke(None, on())
+    graph.update_state(on(), {"log": ["skipped"]}, as_node="node")
+    assert graph.invoke(None, on())["log"] == [0, "skipped"]
+    assert len(paid) == 2
+
+
+def test_a_head_that_is_named_by_with_config_is_not_replayed(guarded):
+    graph = guarded(paying_then_asking(paid := []))
+    ask = ask_of(graph.invoke({}, on()))
+    bound = graph.with_config(graph.get_state(on()).config)
+    bound.invoke(None)
+    bound.invoke(resume(ask, True))
+    assert len(paid) == 1
+
+
+def test_an_input_that_is_resent_after_an_abandoned_stream_goes_on(guarded):
+    paid, thread = [], uuid.uuid4()
+    graph = guarded(chain(pay=lambda _: effect("pay", paid.append), after=lambda _: "done"))
+    with contextlib.closing(graph.stream({"note": "hi"}, on(thread))) as chunks:
+        next(chunks)
+    assert graph.invoke({"note": "hi"}, on(thread))["log"] == [None, "done"]
+    assert (len(paid), controls(graph).get(thread)["status"]) == (1, "done")
+
+
+def test_a_guarded_graph_is_not_run_unguarded_under_another_thread_id(guarded):
+    inner = guarded(chain(node=lambda _: 1))
+
+    def node(state, config):
+        return inner.invoke({}, {"configurable": {**config["configurable"], "thread_id": "inner"}})
+
+    with refused("not-guarded"):
+        guarded(StateGraph(Log).add_node(node).add_edge(START, "node")).invoke({}, on())

@@ -169,3 +169,29 @@ describe("requests", () => {
     expect([(await first).log, (await second).log]).toEqual([[1], [1, 3]]);
   });
 });
+
+test("a bare resume may be sent as soon as the stream shows the interrupt", async () => {
+  const graph = setting().guarded(approval(), { bareResume: true });
+  const results: unknown[] = [];
+  for await (const chunk of await graph.stream({}, on())) {
+    if (chunk.__interrupt__) results.push((await graph.invoke(new Command({ resume: "yes" }), on())).log);
+  }
+  expect(results).toEqual([["yes", "charged"]]);
+});
+
+test("an answer that its node fails on is final, and an update or a new turn asks again", async () => {
+  const graph = setting().guarded(chain({ before: () => 0, node: () => interrupt<string, string>("ok?").trim() }));
+  const ask = askOf(await graph.invoke({}, on()));
+  await expect(graph.invoke(resume(ask, 7), on())).rejects.toThrow("trim");
+  await expect(graph.invoke(resume(ask, "yes"), on())).rejects.toMatchObject(code("answer-conflict"));
+  await expect(graph.invoke(resume(askOf(await graph.invoke({}, on())), 7), on())).rejects.toThrow("trim");
+  await graph.updateState(on(), null);
+  expect((await graph.invoke(resume(askOf(await graph.invoke(null, on())), "yes"), on())).log.at(-1)).toBe("yes");
+});
+
+test("a guarded graph is not run unguarded under another thread id inside a node", async () => {
+  const { guarded } = setting();
+  const inner = guarded(approval());
+  const graph = guarded(chain({ node: () => inner.invoke({}, on("inner")) }));
+  await expect(graph.invoke({}, on())).rejects.toMatchObject(code("not-guarded"));
+});

@@ -1,8 +1,21 @@
-import { entrypoint, interrupt, Send, START, StateGraph, task } from "@langchain/langgraph";
+import { AIMessage } from "@langchain/core/messages";
+import {
+  Command,
+  entrypoint,
+  interrupt,
+  MessagesAnnotation,
+  Send,
+  START,
+  StateGraph,
+  task,
+} from "@langchain/langgraph";
+import { ToolNode } from "@langchain/langgraph/prebuilt";
+import { createAgent, FakeToolCallingModel, tool } from "langchain";
 import { describe, expect, test } from "vitest";
+import { z } from "zod";
 import { effect, use } from "../../src/guard/langgraph/index.js";
 import { definite, resource } from "../../src/index.js";
-import { askOf, chain, code, Log, on, resume, setting } from "./setting.js";
+import { askOf, chain, code, gate, Log, on, resume, setting } from "./setting.js";
 
 const quickRetry = { retryPolicy: { initialInterval: 0, jitter: false, logWarning: false } };
 
@@ -193,5 +206,90 @@ describe("pins", () => {
       facts: { open: [`${ask}~1`] },
     });
     expect((await graph.invoke(resume(`${ask}~1`, true), on())).log).toEqual(["v1", true, "v2"]);
+  });
+});
+
+describe("tool calls", () => {
+  test.each(["ToolNode", "subgraph", "agent"])("those of one %s keep their own effects in any order", async (kind) => {
+    const { guarded, saver } = setting();
+    const paid: number[] = [];
+    const first = gate();
+    let resumed = false;
+    async function pay({ amount }: { amount: number }) {
+      if (amount === 1) interrupt("ok?");
+      else if (resumed) await first.entered;
+      const receipt = await effect("pay", () => paid.push(amount) && `paid ${amount}`);
+      if (amount === 1) void first.pass();
+      return receipt;
+    }
+    const tools = [tool(pay, { name: "pay", description: "Pays", schema: z.object({ amount: z.number() }) })];
+    const calls = [1, 2].map((amount) => ({ name: "pay", args: { amount }, id: `call-${amount}` }));
+    const only = (node) => new StateGraph(MessagesAnnotation).addNode("tools", node).addEdge(START, "tools");
+    const model = new FakeToolCallingModel({ toolCalls: [calls, []] });
+    const graph = guarded(
+      kind === "agent"
+        ? createAgent({ model, tools, checkpointer: saver, version: "v1" })
+        : only(kind === "subgraph" ? only(new ToolNode(tools).withConfig({})).compile() : new ToolNode(tools)),
+    );
+    const messages = kind === "agent" ? "pay" : [new AIMessage({ content: "", tool_calls: calls })];
+    const ask = askOf(await graph.invoke({ messages }, on()));
+    resumed = true;
+    const result = await graph.invoke(resume(ask, true), on());
+    expect(paid.toSorted()).toEqual([1, 2]);
+    const receipts = result.messages.filter(({ type }) => type === "tool").map(({ content }) => content);
+    expect(receipts).toEqual(["paid 1", "paid 2"]);
+  });
+});
+
+describe("a step that has fired an effect", () => {
+  async function parked() {
+    let fired = 0;
+    const graph = setting().guarded(
+      chain({ before: () => 0, node: async () => [await effect("pay", () => ++fired), interrupt("ok?")] }),
+    );
+    const config = on("t", { onceward_request_id: "start" });
+    return { graph, config, ask: askOf(await graph.invoke({}, config)), fired: () => fired };
+  }
+
+  test("is not started again by an update", async () => {
+    const { graph, config, ask, fired } = await parked();
+    const refusal = { code: "fork-intent", facts: { effects: ["pay"] } };
+    await expect(graph.updateState(on(), { note: 1 })).rejects.toMatchObject(refusal);
+    await expect(graph.updateState(config, { note: 1 }, "before")).rejects.toMatchObject(refusal);
+    await expect(graph.invoke(new Command({ update: { note: 1 } }), on())).rejects.toMatchObject(refusal);
+    await graph.onceward.adopt("t");
+    await expect(graph.updateState(on(), { note: 1 })).rejects.toMatchObject(refusal);
+    expect(await graph.invoke(resume(ask, true, { update: { note: 1 } }), on())).toMatchObject({ note: 1 });
+    await graph.updateState(on(), { note: 2 });
+    expect(fired()).toBe(1);
+  });
+
+  test("can be skipped by an update", async () => {
+    const { graph, fired } = await parked();
+    await graph.updateState(on(), { log: ["skipped"] }, "node");
+    expect((await graph.invoke(null, on())).log).toEqual([0, "skipped"]);
+    expect(fired()).toBe(1);
+  });
+
+  test("starts again if the update has a request id", async () => {
+    const { graph, fired } = await parked();
+    await graph.updateState(on("t", { onceward_request_id: "edit" }), { note: 1 });
+    await graph.invoke(null, on());
+    expect(fired()).toBe(2);
+  });
+
+  test.each(["an error", "an abort"])("goes on when the input is resent after %s", async (cause) => {
+    let fired = 0;
+    const stop = new AbortController();
+    function flaky() {
+      if (stop.signal.aborted) return "done";
+      stop.abort();
+      throw new Error("away");
+    }
+    const graph = setting().guarded(chain({ pay: () => effect("pay", () => ++fired), flaky }));
+    const signal = cause === "an abort" ? stop.signal : undefined;
+    await expect(graph.invoke({ note: "hi" }, { ...on(), signal })).rejects.toThrow();
+    expect((await graph.invoke({ note: "hi" }, on())).log).toEqual([1, "done"]);
+    expect((await graph.invoke({ note: "hi" }, on())).log).toEqual([1, "done", 2, "done"]);
   });
 });

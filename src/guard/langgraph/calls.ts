@@ -3,7 +3,7 @@ import type { RunnableConfig } from "@langchain/core/runnables";
 import { type BaseCheckpointSaver, Command, isCommand, Send } from "@langchain/langgraph";
 import { invalidArgument } from "../../runtime/arguments.js";
 import type { Address, Call, Plan } from "../threads/protocol.js";
-import { keys, type Pregel } from "./internals.js";
+import { keys, type Pregel, type Supersteps } from "./internals.js";
 import { contentDigest, isObject } from "./stored-bytes.js";
 import { pack, unpack } from "./values.js";
 
@@ -16,13 +16,13 @@ const askId = /^[0-9a-f]{32}(#\d+)?(~\d+)?$/;
 /** Marks the calls of `work` in `configurable`. */
 export const onlyIfDue = "__onceward_only_if_due";
 
-export function threadOf(config: RunnableConfig | undefined): string {
+function threadOf(config: RunnableConfig | undefined): string {
   const thread = config?.configurable?.thread_id;
   if (typeof thread === "string" || typeof thread === "number") return String(thread);
   throw invalidArgument("configurable.thread_id of a guarded graph", "text", thread);
 }
 
-export function addressesIn({ configurable = {} }: RunnableConfig): Address[] {
+function addressesIn({ configurable = {} }: RunnableConfig): Address[] {
   const { checkpoint_ns: ns = "", checkpoint_id: id, checkpoint_map: map } = configurable;
   return Object.entries<string>({ ...map, ...(id && { [ns]: id }) }).map(([ns, id]) => ({ ns, id }));
 }
@@ -47,7 +47,8 @@ export async function toCall(
   const goto = [input.goto ?? []]
     .flat()
     .map((to): Goto => (typeof to === "string" ? to : { node: to.node, args: to.args }));
-  if (resume === null || resume === undefined) return { ...call, kind: "input", digest: contentDigest([update, goto]) };
+  if (resume === null || resume === undefined)
+    return { ...call, kind: "input", digest: contentDigest([update, goto]), edit: { asNodes: [] } };
 
   // An answer must not be accepted with an update that LangGraph then refuses.
   if (update) await graph._validateInput(new Command({ update }));
@@ -58,6 +59,12 @@ export async function toCall(
   }
   const answers = await mapValues(resume as Record<string, unknown>, (value) => pack(serde, value));
   return { ...call, kind: "resume", command, answers };
+}
+
+export function toUpdate(config: RunnableConfig, supersteps: Supersteps): Call {
+  const asNodes = supersteps.flatMap(({ updates }) => updates.flatMap(({ asNode }) => asNode ?? []));
+  const requestId = config.configurable?.onceward_request_id;
+  return { kind: "update", thread: threadOf(config), at: addressesIn(config), requestId, edit: { asNodes } };
 }
 
 export async function toInput(serde: Serde, plan: Plan, own: unknown): Promise<unknown> {

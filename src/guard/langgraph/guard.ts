@@ -6,6 +6,7 @@ import { define, install } from "./install.js";
 import type { Pregel } from "./internals.js";
 import type { GuardOptions } from "./options.js";
 import { checkBehaviour, checkShape, checkVersion } from "./support.js";
+import { followToolCalls } from "./tool-calls.js";
 
 /** A compiled graph, an entrypoint, or an agent from `createAgent`. */
 export interface Guardable {
@@ -44,6 +45,8 @@ export function guard<Graph extends Guardable>(graph: Graph, options: GuardOptio
     const copy: Holder = Object.getPrototypeOf(original).withConfig.call(original, config);
     const inner = pregelOf(copy) as Pregel;
     inner.checkpointer = pregelOf(original)?.checkpointer;
+    // An agent's copy has nodes of its own.
+    followToolCalls(inner);
     install(inner, guardian, checkBehaviour);
     controls ??= controlsOf(guardian, inner, options.name !== undefined);
     for (const each of new Set([copy, inner as Holder])) {

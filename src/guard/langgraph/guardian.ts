@@ -1,5 +1,5 @@
 import type { RunnableConfig } from "@langchain/core/runnables";
-import type { BaseCheckpointSaver } from "@langchain/langgraph";
+import { type BaseCheckpointSaver, isInterrupted } from "@langchain/langgraph";
 import { OncewardError } from "../../core/errors.js";
 import { milliseconds } from "../../runtime/arguments.js";
 import { Bell } from "../../runtime/bell.js";
@@ -9,9 +9,9 @@ import { realHost } from "../../runtime/host.js";
 import { type OpenOptions, open } from "../../runtime/open.js";
 import { type Settings, toSettings } from "../threads/settings.js";
 import { Threads } from "../threads/threads.js";
-import { addressesIn, threadOf, toCall, toInput, toOptions } from "./calls.js";
+import { toCall, toInput, toOptions, toUpdate } from "./calls.js";
 import { Inspector } from "./inspector.js";
-import { keys, type Pregel } from "./internals.js";
+import { keys, type Pregel, type Supersteps } from "./internals.js";
 import { type GuardOptions, storeFor } from "./options.js";
 import { ReadingSaver } from "./reading-saver.js";
 import { TurnSaver } from "./turn-saver.js";
@@ -80,6 +80,8 @@ export class Guardian {
     // LangGraph runs on whether or not anyone reads its stream, so the turn must end without a reader too.
     const chunks: unknown[] = [];
     const bell = new Bell(realHost);
+    // A bare resume that came before the turn's end could only be taken for a duplicate of the last.
+    const heldBack: unknown[] = [];
     let over = false;
     const running = within(saver, async () => {
       const given = await toInput(serde, turn.plan, input);
@@ -88,7 +90,7 @@ export class Guardian {
         given,
         toOptions(options, turn.plan),
       )) {
-        chunks.push(chunk);
+        (this.settings.bareResume && isInterrupt(chunk) ? heldBack : chunks).push(chunk);
         bell.ring();
       }
     }).finally(() => {
@@ -102,14 +104,15 @@ export class Guardian {
         else await bell.wait();
       }
       await running;
+      yield* heldBack;
     } finally {
       await ended;
     }
   }
 
-  async update(graph: Pregel, config: RunnableConfig, supersteps: unknown): Promise<RunnableConfig> {
+  async update(graph: Pregel, config: RunnableConfig, supersteps: Supersteps): Promise<RunnableConfig> {
     const inspector = this.inspector(graph, config);
-    const call = { kind: "update", thread: threadOf(withDefaults(graph, config)), at: addressesIn(config) } as const;
+    const call = toUpdate(withDefaults(graph, config), supersteps);
     const { threads } = await this.open();
     const turn = await threads.begin(call, inspector, this.settings, config.signal);
     const saver = new TurnSaver(threads, inspector, turn, false);
@@ -132,6 +135,10 @@ function using(graph: Pregel, saver: ReadingSaver): Pregel {
   return Object.create(graph, { checkpointer: { value: saver } });
 }
 
+function isInterrupt(chunk: unknown): boolean {
+  return isInterrupted(Array.isArray(chunk) ? chunk.at(-1) : chunk);
+}
+
 function withDefaults({ config: defaults }: Pregel, config: RunnableConfig): RunnableConfig {
   return { configurable: { ...defaults?.configurable, ...config?.configurable } };
 }
@@ -139,6 +146,12 @@ function withDefaults({ config: defaults }: Pregel, config: RunnableConfig): Run
 /** Whether a guarded graph is calling this one as a subgraph, and so owns the thread already. */
 export function isLent(config: RunnableConfig | undefined): boolean {
   const { [keys.saver]: saver, [keys.task]: task } = config?.configurable ?? {};
+  if (saver instanceof TurnSaver && !saver.isOurs(config ?? {})) {
+    const message =
+      "A guarded graph was called inside a node with a thread id of its own. LangGraph would run it as a subgraph, " +
+      "which nothing guards under that id. Leave the id out, or make the call outside the node.";
+    throw new OncewardError("not-guarded", message);
+  }
   if (saver instanceof ReadingSaver) return true;
   if (saver === undefined && task === undefined) return false;
   const message = "A guarded graph was called inside a graph that is not guarded. Guard the outermost graph.";

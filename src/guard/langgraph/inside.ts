@@ -8,6 +8,7 @@ import type { EffectAttempt, EffectOptions as RuntimeEffectOptions } from "../..
 import { checkResource, type Resource } from "../../runtime/workflow/resource.js";
 import { followAttempts } from "./attempts.js";
 import { keys } from "./internals.js";
+import { scopeOf } from "./tool-calls.js";
 import { TurnSaver } from "./turn-saver.js";
 
 export type EffectOptions<Result = unknown> = Pick<RuntimeEffectOptions<Result>, "recovery" | "retry" | "timeout">;
@@ -45,15 +46,16 @@ export async function effect(
     throw invalidArgument("undo", "left out: a thread never ends, so nothing is undone", options.undo);
   const operation = new Effect(saver.turn.owner.env.codec, work, options);
   const used = followAttempts(configurable[keys.scratchpad]);
-  const occurrence = (used.get(name) ?? 0) + 1;
-  used.set(name, occurrence);
+  const scope = scopeOf(config);
+  const occurrence = (used.get(`${scope}/${name}`) ?? 0) + 1;
+  used.set(`${scope}/${name}`, occurrence);
   if (!(await saver.whenNamed(config))) {
     const message =
       `${what} is in a subgraph that keeps no checkpoints in this thread, so it could not be recognised after a crash. ` +
       "Let the subgraph inherit its parent's checkpointer and thread id.";
     throw new OncewardError("not-guarded", message);
   }
-  const delivery = await saver.turn.effect(configurable[keys.task], name, occurrence, operation);
+  const delivery = await saver.turn.effect(scope, name, occurrence, operation);
   if ("error" in delivery) throw delivery.error;
   return delivery.value;
 }

@@ -1,6 +1,6 @@
 import type { RunnableConfig } from "@langchain/core/runnables";
 import { type Guardian, isLent, methodsOf } from "./guardian.js";
-import type { Pregel } from "./internals.js";
+import type { Pregel, Supersteps } from "./internals.js";
 
 /** Defined so that LangGraph's copies of the graph, which spread its fields, do not take them along. */
 export function define(target: object, members: object): void {
@@ -25,7 +25,7 @@ export function install(graph: Pregel, guardian: Guardian, ready: () => Promise<
     async *getStateHistory(config: RunnableConfig, options?: unknown) {
       yield* own.getStateHistory.call(isLent(config) ? graph : await guardian.reader(graph, config), config, options);
     },
-    async bulkUpdateState(config: RunnableConfig, supersteps: unknown) {
+    async bulkUpdateState(config: RunnableConfig, supersteps: Supersteps) {
       await ready();
       return isLent(config)
         ? own.bulkUpdateState.call(graph, config, supersteps)

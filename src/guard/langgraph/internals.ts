@@ -7,6 +7,8 @@ export interface Channel {
   fromCheckpoint(value: unknown): { isAvailable(): boolean };
 }
 
+export type Supersteps = readonly { readonly updates: readonly { readonly asNode?: string }[] }[];
+
 /** A compiled graph, or an entrypoint. */
 export interface Pregel {
   readonly name?: string;
@@ -14,6 +16,7 @@ export interface Pregel {
   checkpointer?: BaseCheckpointSaver | boolean;
   readonly channels: Readonly<Record<string, Channel>>;
   readonly triggerToNodes: Readonly<Record<string, readonly string[]>>;
+  readonly nodes?: Readonly<Record<string, { readonly bound?: unknown }>>;
   readonly builder?: { readonly _schemaRuntimeDefinition?: unknown };
   /** Every way to run a graph comes through here. */
   _streamIterator(input: unknown, options?: RunnableConfig): AsyncGenerator<unknown>;
@@ -22,7 +25,7 @@ export interface Pregel {
   stream(input: unknown, options?: RunnableConfig): Promise<unknown>;
   getState(config: RunnableConfig, options?: unknown): Promise<unknown>;
   getStateHistory(config: RunnableConfig, options?: unknown): AsyncIterable<unknown>;
-  bulkUpdateState(config: RunnableConfig, supersteps: unknown): Promise<RunnableConfig>;
+  bulkUpdateState(config: RunnableConfig, supersteps: Supersteps): Promise<RunnableConfig>;
   getSubgraphs(namespace?: string, recurse?: boolean): Iterable<[string, Pregel]>;
   withConfig(config: RunnableConfig): Pregel;
 }
@@ -65,4 +68,23 @@ export function graphAt(root: Pregel, ns: string): Pregel | undefined {
   if (parts.some((part) => /^\d+$/.test(part))) return undefined;
   const [found] = root.getSubgraphs(parts.map((part) => part.split(":")[0]).join("|"), true);
   return found?.[1];
+}
+
+/** That of LangGraph, or that of `createAgent`. */
+export interface ToolNode {
+  runTool(call: { id?: string }, config?: RunnableConfig, ...more: unknown[]): unknown;
+}
+
+type Wrapper = { bound?: Wrapper; runnable?: Wrapper; tools?: unknown; handleToolErrors?: unknown };
+
+/** The nodes of the graph and of its subgraphs that are ToolNodes, bare or with retries, fallbacks or a config. */
+export function toolNodesOf(root: Pregel): ToolNode[] {
+  const graphs = [root, ...Array.from(root.getSubgraphs(undefined, true), ([, graph]) => graph)];
+  return graphs
+    .flatMap(({ nodes }) => Object.values(nodes ?? {}))
+    .flatMap(({ bound }) => {
+      let node = bound as Wrapper | undefined;
+      while (node?.bound ?? node?.runnable) node = node.bound ?? node.runnable;
+      return node && Array.isArray(node.tools) && "handleToolErrors" in node ? [node as unknown as ToolNode] : [];
+    });
 }

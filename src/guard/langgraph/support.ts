@@ -6,7 +6,7 @@ import { Annotation, Command, interrupt, MemorySaver, START, StateGraph } from "
 import { messageOf, OncewardError } from "../../core/errors.js";
 import { followAttempts } from "./attempts.js";
 import { define } from "./install.js";
-import { keys, type Pregel } from "./internals.js";
+import { keys, type Pregel, toolNodesOf } from "./internals.js";
 import { byTask, describeTask } from "./writes.js";
 
 const supported = "1.7.0 and later 1.x releases";
@@ -45,6 +45,9 @@ export function checkShape(graph: Pregel): void {
     ...(["channels", "triggerToNodes"] as const).filter((name) => typeof graph[name] !== "object"),
   ];
   if (missing.length > 0) throw unsupported(`this graph has no ${missing.join(" or ")}`);
+  if (toolNodesOf(graph).some(({ runTool }) => typeof runTool !== "function")) {
+    throw unsupported("this graph's ToolNode has no runTool");
+  }
 }
 
 let rehearsed: Promise<void> | undefined;

@@ -138,7 +138,7 @@ export class TurnSaver extends ReadingSaver {
   }
 
   /** A node may call a graph under another thread id, which this turn does not own. */
-  private isOurs({ configurable }: RunnableConfig): boolean {
+  isOurs({ configurable }: RunnableConfig): boolean {
     return String(configurable?.thread_id) === this.turn.thread.id;
   }
 

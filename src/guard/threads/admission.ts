@@ -66,6 +66,7 @@ export class Admission {
       const request = noted ? note("request", { digest: call.digest }, this.requestKey) : undefined;
       if (past || call.kind !== "continue") {
         refuseToLeaveBehind(thread);
+        if (!past) this.refuseToRepeat(thread, next);
         return { plan: { input: past ? "addressed" : "own", answers: {}, head: head?.id }, next, request };
       }
       if (request) draft.add(request);
@@ -82,18 +83,35 @@ export class Admission {
   /** A resend goes on where the first call stopped. It throws if going on would be more than the first call asked. */
   private isResend(thread: Thread): boolean {
     const { call, requestKey } = this;
-    const { request, requests, doneAt } = thread.index;
+    const { request, requests, doneAt, restedAt } = thread.index;
     const status = thread.log.head?.status;
     if (requestKey === undefined) {
       // The same input cannot be the next turn of a chat while the last is cut off.
-      const cutOff = status === "running" || status === "in-doubt";
-      return call.kind === "input" && cutOff && request?.digest === call.digest && doneAt < (request?.position ?? -1);
+      if (call.kind !== "input" || request === undefined || request.digest !== call.digest) return false;
+      // An abort and an abandoned stream end as failures too. One that follows an answer may be the answer's fault,
+      // and then only a new turn gets past it.
+      if (status === "failed") return restedAt < request.position;
+      return (status === "running" || status === "in-doubt") && doneAt < request.position;
     }
     if (!requests.has(requestKey)) return false;
     if (requests.get(requestKey) !== call.digest) throw refusals.requestConflict(thread.id, call.requestId as string);
     const atBreakpoint = status === "waiting" && openAskIds(thread).length === 0;
     if (request?.key === requestKey && !atBreakpoint) return true;
     throw refusals.duplicateRequest(thread.id, call.requestId as string);
+  }
+
+  /** After an edit, the step's tasks start again under new ids, where the ledger would not know their effects. */
+  private refuseToRepeat(thread: Thread, next: readonly string[]): void {
+    const { edit, at, requestId } = this.call;
+    // An id that is left in the config from an earlier input says nothing about this call.
+    if (!edit || (requestId !== undefined && !thread.index.requests.has(`input:${requestId}`))) return;
+    const ns = at.map((address) => address.ns).toSorted((a, b) => b.length - a.length)[0] ?? "";
+    const since = thread.index.steppedAt.get(ns) ?? Infinity;
+    if (ns === "" && next.every((node) => edit.asNodes.includes(node))) return;
+    const repeated = [...thread.state.ops.values()].filter(
+      ({ kind, position, outcome }) => kind === "effect" && position > since && outcome?.is === "value",
+    );
+    if (repeated.length > 0) throw refusals.wouldRepeat(thread.id, repeated);
   }
 
   private async answer(draft: Draft, load: ReturnType<typeof loader>): Promise<void> {

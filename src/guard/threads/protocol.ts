@@ -59,6 +59,8 @@ export interface Call {
   readonly digest?: string;
   /** The checkpoints that the call's config names. */
   readonly at: readonly Address[];
+  /** Set if the call changes the state of a step that is under way. The nodes that it stands in for will not run. */
+  readonly edit?: { readonly asNodes: readonly string[] };
   /** By the id of an interrupt or an ask. */
   readonly answers?: Readonly<Record<string, unknown>>;
   /** An answer that names no interrupt. */

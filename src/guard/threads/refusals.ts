@@ -55,6 +55,15 @@ export function forkIntent(thread: string, { id }: Address) {
   return new OncewardError("fork-intent", message, { run: thread, checkpoint: id });
 }
 
+export function wouldRepeat(thread: string, ops: readonly Op[]) {
+  const effects = [...new Set(ops.map(({ id }) => nameOf(id)))];
+  const message =
+    `This update would start the present step of thread ${quote(thread)} again, where effect ${list(effects)} has ` +
+    "already fired. Send the update with the answer, in one Command, or make it as the node, which skips that node. " +
+    "If the effect may fire again, set a new configurable.onceward_request_id.";
+  return new OncewardError("fork-intent", message, { run: thread, effects });
+}
+
 export function unknownCheckpoint(thread: string, { id }: Address) {
   const message = `Thread ${quote(thread)} has no checkpoint ${quote(id)}. Take one from its state history.`;
   return new OncewardError("unknown-checkpoint", message, { run: thread, checkpoint: id });

@@ -18,6 +18,8 @@ class Index {
   readonly heads = new Map<string, Named>();
   /** For each namespace, its head when the guard took the thread over. Older checkpoints have no notes. */
   readonly adopted = new Map<string, string>();
+  /** For each namespace, where its present step began. A fork or an adoption names the same head again later. */
+  readonly steppedAt = new Map<string, number>();
   /** Namespaces in which a clock went back, so that ids are out of order. */
   readonly skewed = new Set<string>();
   /** The asks that were put under the graph's present head. */
@@ -59,6 +61,7 @@ class Index {
         for (const known of [this.named, this.heads, this.adopted, this.skewed]) known.clear();
         if (!read("home").deleted) break;
         this.requests.clear();
+        this.steppedAt.clear();
         this.request = undefined;
     }
   }
@@ -69,6 +72,7 @@ class Index {
     this.named.set(addressKey(named), named);
     this.heads.set(ns, named);
     if (adopted) this.adopted.set(ns, id);
+    if (!adopted || !this.steppedAt.has(ns)) this.steppedAt.set(ns, position);
     if (ns !== "" || adopted) return;
     this.asks.clear();
     this.command = undefined;

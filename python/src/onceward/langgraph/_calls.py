@@ -1,11 +1,11 @@
 """Between LangGraph's inputs and outputs, and the sequencer's calls and plans."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 from langchain_core.runnables import RunnableConfig
-from langgraph.types import Command
+from langgraph.types import Command, StateUpdate
 
 from onceward._client import present
 from onceward._errors import OncewardError
@@ -13,6 +13,8 @@ from onceward._local import Json
 from onceward.langgraph._inspector import Inspector
 from onceward.langgraph._internals import INTERRUPT
 from onceward.langgraph._values import content_digest, pack, unpack
+
+Supersteps = Sequence[Sequence[StateUpdate]]
 
 #: The id of an interrupt, or of a later ask of it.
 _ASK_ID = re.compile(r"[0-9a-f]{32}(#\d+)?(~\d+)?")
@@ -55,6 +57,11 @@ def to_call(inspector: Inspector, input: Any, configurable: Json) -> Json:
     if isinstance(resume, dict) and resume and all(isinstance(key, str) and _ASK_ID.fullmatch(key) for key in resume):
         return {**call, "answers": {ask: pack(serde, value) for ask, value in resume.items()}}
     return {**call, "bare": {"value": pack(serde, resume)}}
+
+
+def to_update(configurable: Json, supersteps: Supersteps) -> Json:
+    nodes = [update[1] for updates in supersteps for update in updates if len(update) > 1 and update[1]]
+    return {**call_on(configurable, "update"), "edit": {"asNodes": nodes}}
 
 
 def to_input(inspector: Inspector, plan: Json, own: Any) -> Any:

@@ -95,6 +95,8 @@ class Controls:
         return pack(saver_of(self._graph).serde, value)
 
     async def _call(self, mode: Mode, call: str, **args: Any) -> Any:
+        # LangGraph takes a number or a UUID as a thread id, and stores it as text.
+        args |= {name: str(args[name]) for name in ("thread", "id") if args.get(name) is not None}
         return await self._guardian.client.call(mode, call, args, self._guardian.inspector(self._graph).callbacks(mode))
 
     async def _resolve(self, mode: Mode, thread: str, doubt: str, happened: bool, result: Any) -> str:

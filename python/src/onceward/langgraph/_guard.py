@@ -16,11 +16,13 @@ from onceward._local import LocalSequencer
 from onceward._modes import ASYNC, BLOCKING, block_on
 from onceward._served import ServedSequencer
 from onceward._types import Resource
+from onceward.langgraph._calls import Supersteps
 from onceward.langgraph._controls import Controls
 from onceward.langgraph._guardian import Guardian, saver_of
 from onceward.langgraph._internals import Graph
 from onceward.langgraph._recast import recast
 from onceward.langgraph._support import check_support
+from onceward.langgraph._tool_calls import follow_tool_calls
 from onceward.langgraph._validity import SchemaOption, Validity
 
 AnyGraph = TypeVar("AnyGraph", bound=Graph)
@@ -55,11 +57,11 @@ class _Guarded:
     def aget_state_history(self: Any, config: RunnableConfig, **options: Any) -> Any:
         return self._onceward.reader(self, config).aget_state_history(config, **options)
 
-    def bulk_update_state(self: Any, config: RunnableConfig, *args: Any, **kwargs: Any) -> Any:
-        return block_on(self._onceward.update(BLOCKING, self, config, *args, **kwargs))
+    def bulk_update_state(self: Any, config: RunnableConfig, supersteps: Supersteps) -> Any:
+        return block_on(self._onceward.update(BLOCKING, self, config, supersteps))
 
-    async def abulk_update_state(self: Any, config: RunnableConfig, *args: Any, **kwargs: Any) -> Any:
-        return await self._onceward.update(ASYNC, self, config, *args, **kwargs)
+    async def abulk_update_state(self: Any, config: RunnableConfig, supersteps: Supersteps) -> Any:
+        return await self._onceward.update(ASYNC, self, config, supersteps)
 
 
 def guard(
@@ -86,6 +88,7 @@ def guard(
     if not (lease >= 0.05 and wait >= 0):
         raise OncewardError("invalid-argument", "lease must be 0.05 seconds or more, and wait 0 or more.")
     check_support(graph)
+    follow_tool_calls(graph)
     settings = {
         "name": name or graph.get_name(),
         "resources": [resource.name for resource in resources],

@@ -11,7 +11,7 @@ from onceward._errors import OncewardError
 from onceward._local import Json
 from onceward._modes import ASYNC, BLOCKING, Mode, block_on
 from onceward._types import Resource
-from onceward.langgraph._calls import HeldBack, call_on, to_call, to_config, to_input
+from onceward.langgraph._calls import HeldBack, Supersteps, to_call, to_config, to_input, to_update
 from onceward.langgraph._inspector import Inspector
 from onceward.langgraph._internals import SAVER, TASK, Graph, configurable_of
 from onceward.langgraph._pins import Loaded
@@ -30,9 +30,15 @@ def saver_of(graph: Graph) -> BaseCheckpointSaver[Any]:
 
 def _is_lent(configurable: Json) -> bool:
     """Whether a guarded graph is calling this one as a subgraph, and so owns the thread already."""
-    if isinstance(configurable.get(SAVER), ReadingSaver):
+    if isinstance(saver := configurable.get(SAVER), TurnSaver) and str(configurable.get("thread_id")) != saver.thread:
+        raise OncewardError(
+            "not-guarded",
+            "A guarded graph was called with a node's config and a thread id of its own. LangGraph would run it as a "
+            "subgraph, which nothing guards under that id. Leave the id out, or pass a new config.",
+        )
+    if isinstance(saver, ReadingSaver):
         return True
-    if configurable.get(SAVER) is None and TASK not in configurable:
+    if saver is None and TASK not in configurable:
         return False
     message = "A guarded graph was called inside a graph that is not guarded. Guard the outermost graph."
     raise OncewardError("not-guarded", message)
@@ -93,10 +99,10 @@ class Guardian:
         for chunk in held.chunks:
             yield chunk
 
-    async def update(self, mode: Mode, graph: Graph, config: RunnableConfig, *args: Any, **kwargs: Any) -> Any:
-        saver = await self._begin(mode, graph, config, None, update=True)
+    async def update(self, mode: Mode, graph: Graph, config: RunnableConfig, supersteps: Supersteps) -> Any:
+        saver = await self._begin(mode, graph, config, supersteps, update=True)
         try:
-            updated = await mode.method(self._plain(graph, saver), "bulk_update_state", config, *args, **kwargs)
+            updated = await mode.method(self._plain(graph, saver), "bulk_update_state", config, supersteps)
         except BaseException as error:
             if saver:
                 await saver.finish(mode, error)
@@ -112,7 +118,7 @@ class Guardian:
         if _is_lent(configurable := configurable_of(graph, config)):
             return None
         inspector, loaded = self.inspector(graph), Loaded()
-        call = call_on(configurable, "update") if update else to_call(inspector, input, configurable)
+        call = to_update(configurable, input) if update else to_call(inspector, input, configurable)
         callbacks = {**inspector.callbacks(mode), **loaded.callbacks(mode, self._resources)}
         handle = self.client.open()
         try:
@@ -126,8 +132,10 @@ class Guardian:
         # A step starts only once the checkpoint before it is named.
         options = {**options, "durability": "sync"}
         options.pop("checkpoint_during", None)
-        start = getattr(self._plain(graph, saver), method)
-        return start(
+        plain = self._plain(graph, saver)
+        # A checkpoint may also be named by `with_config`.
+        plain.config = to_config(plain.config, saver.plan, saver.thread)
+        return getattr(plain, method)(
             to_input(saver.inspector, saver.plan, input), to_config(config, saver.plan, saver.thread), **options
         )
 

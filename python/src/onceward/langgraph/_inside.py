@@ -14,6 +14,7 @@ from onceward._local import Json
 from onceward._modes import ASYNC, BLOCKING, Mode, block_on
 from onceward._types import Attempt, Finding, Resource, Retry
 from onceward.langgraph._internals import SAVER, SCRATCHPAD, TASK
+from onceward.langgraph._tool_calls import scope_of
 from onceward.langgraph._turn_saver import TurnSaver
 from onceward.langgraph._values import pack, unpack
 
@@ -66,7 +67,8 @@ async def _effect(
 ) -> Any:
     saver, config = _inside(mode, f"Effect {name!r}")
     configurable, serde = config["configurable"], saver.serde
-    occurrence = saver.occurrence(configurable[SCRATCHPAD], name)
+    scope = scope_of(configurable[TASK])
+    occurrence = saver.occurrence(configurable[SCRATCHPAD], f"{scope}/{name}")
     if not await saver.when_named(mode, config):
         raise OncewardError(
             "not-guarded",
@@ -89,7 +91,7 @@ async def _effect(
         return {"happened": finding.happened, "result": packed(finding.result)}
 
     args = present(
-        task=configurable[TASK],
+        task=scope,
         name=name,
         occurrence=occurrence,
         recovery="lookup" if callable(recovery) else recovery,

@@ -5,9 +5,11 @@ from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from typing import Any
 
-from langchain_core.runnables import RunnableConfig
+from langchain_core.runnables import RunnableConfig, RunnableWithFallbacks
+from langchain_core.runnables.base import RunnableBindingBase
 from langgraph.checkpoint.base import Checkpoint
 from langgraph.config import get_config
+from langgraph.prebuilt import ToolNode
 from langgraph.pregel import Pregel
 
 from onceward._client import present
@@ -99,6 +101,17 @@ def graph_at(root: Graph, ns: str) -> Any:
         return None if ns else root
     path = "|".join(part.split(":")[0] for part in parts)
     return next((graph for name, graph in root.get_subgraphs(namespace=path, recurse=True) if name == path), None)
+
+
+def tool_nodes_of(root: Graph) -> Iterator[ToolNode]:
+    """The nodes of the graph and of its subgraphs that are ToolNodes, bare or with retries, fallbacks or a config."""
+    for graph in (root, *(subgraph for _, subgraph in root.get_subgraphs(recurse=True))):
+        for node in getattr(graph, "nodes", {}).values():
+            inner = node.bound
+            while isinstance(inner, RunnableBindingBase | RunnableWithFallbacks):
+                inner = inner.bound if isinstance(inner, RunnableBindingBase) else inner.runnable
+            if isinstance(inner, ToolNode):
+                yield inner
 
 
 def node_attempt() -> int:

@@ -42,6 +42,8 @@ def check_support(graph: internals.Graph) -> None:
     channels = (channel for each in graphs for channel in getattr(each, "channels", {}).values())
     if any(type(channel).__name__ == "TranscriptChannel" for channel in channels):
         raise _unsupported("not their TranscriptChannel, which the saver keeps outside any checkpoint")
+    if not all(hasattr(node, "_run_one") and hasattr(node, "_arun_one") for node in internals.tool_nodes_of(graph)):
+        raise _unsupported("the installed ToolNode has changed how it runs a call")
     _rehearse_once()
 
 
