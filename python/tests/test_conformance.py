@@ -37,7 +37,7 @@ class TurnPerWrite(BaseCheckpointSaver):
 
     async def write(self, method, config, *args, **options):
         thread = {"configurable": {"thread_id": config["configurable"]["thread_id"]}}
-        saver = await self.guardian._begin(ASYNC, self.graph, thread, None, update=True)
+        saver = await self.guardian._begin(ASYNC, self.graph, thread, [], update=True)
         try:
             return await getattr(saver, method)(config, *args, **options)
         finally:

@@ -60,6 +60,36 @@ def test_the_functional_api(guarded, saver):
     assert graph.invoke(resume(ask_of(graph.invoke({}, on())), True), on()) == [1, [2, True]]
 
 
+@pytest.mark.parametrize("is_async", [False, True])
+def test_a_task_of_a_retried_caller_does_not_fire_again(guarded, is_async):
+    paid, failures = [], [ConnectionError()]
+    policy = RetryPolicy(initial_interval=0, jitter=False)
+
+    @task
+    def pay():
+        return effect("pay", lambda _: paid.append(1) or len(paid))
+
+    def finish(result):
+        if failures:
+            raise failures.pop()
+        return result
+
+    def main(_):
+        return finish(pay().result())
+
+    async def amain(_):
+        return finish(await pay())
+
+    graph = guarded(entrypoint(checkpointer=InMemorySaver(), retry_policy=policy)(amain if is_async else main))
+
+    def invoke(given):
+        return asyncio.run(graph.ainvoke(given, on())) if is_async else graph.invoke(given, on())
+
+    with refused("not-guarded"):
+        invoke({})
+    assert (invoke(None), paid) == (1, [1])
+
+
 def test_a_doubt_stops_the_thread_though_the_node_catches_it(guarded):
     def pay(_):
         with contextlib.suppress(OncewardError):

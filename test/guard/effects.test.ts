@@ -20,6 +20,19 @@ import { askOf, chain, code, gate, Log, on, resume, setting } from "./setting.js
 const quickRetry = { retryPolicy: { initialInterval: 0, jitter: false, logWarning: false } };
 
 describe("effects", () => {
+  test("a task of a node that is retried does not fire again, and the thread can go on", async () => {
+    let [paid, attempts] = [0, 0];
+    const pay = task("pay", () => effect("pay", () => ++paid));
+    const node = async () => {
+      const result = await pay();
+      if (++attempts === 1) throw new Error("once");
+      return { log: [result] };
+    };
+    const graph = setting().guarded(new StateGraph(Log).addNode("node", node, quickRetry).addEdge(START, "node"));
+    await expect(graph.invoke({}, on())).rejects.toMatchObject({ code: "not-guarded" });
+    expect([(await graph.invoke(null, on())).log, paid]).toEqual([[1], 1]);
+  });
+
   test("effects before an interrupt fire once, each under its own key", async () => {
     const keys: string[] = [];
     const pay = () => effect("pay", ({ key }) => keys.push(key));

@@ -5,6 +5,7 @@ import { Guardian } from "./guardian.js";
 import { define, install } from "./install.js";
 import type { Pregel } from "./internals.js";
 import type { GuardOptions } from "./options.js";
+import { followRetries } from "./retried-tasks.js";
 import { checkBehaviour, checkShape, checkVersion } from "./support.js";
 import { followToolCalls } from "./tool-calls.js";
 
@@ -47,6 +48,7 @@ export function guard<Graph extends Guardable>(graph: Graph, options: GuardOptio
     inner.checkpointer = pregelOf(original)?.checkpointer;
     // An agent's copy has nodes of its own.
     followToolCalls(inner);
+    followRetries(inner);
     install(inner, guardian, checkBehaviour);
     controls ??= controlsOf(guardian, inner, options.name !== undefined);
     for (const each of new Set([copy, inner as Holder])) {

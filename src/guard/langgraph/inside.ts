@@ -8,6 +8,7 @@ import type { EffectAttempt, EffectOptions as RuntimeEffectOptions } from "../..
 import { checkResource, type Resource } from "../../runtime/workflow/resource.js";
 import { followAttempts } from "./attempts.js";
 import { keys } from "./internals.js";
+import { refuseInRetriedTask } from "./retried-tasks.js";
 import { scopeOf } from "./tool-calls.js";
 import { TurnSaver } from "./turn-saver.js";
 
@@ -44,6 +45,7 @@ export async function effect(
   const { saver, config, configurable } = inside(what);
   if ("undo" in options)
     throw invalidArgument("undo", "left out: a thread never ends, so nothing is undone", options.undo);
+  refuseInRetriedTask(what, config);
   const operation = new Effect(saver.turn.owner.env.codec, work, options);
   const used = followAttempts(configurable[keys.scratchpad]);
   const scope = scopeOf(config);

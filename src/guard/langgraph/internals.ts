@@ -16,7 +16,8 @@ export interface Pregel {
   checkpointer?: BaseCheckpointSaver | boolean;
   readonly channels: Readonly<Record<string, Channel>>;
   readonly triggerToNodes: Readonly<Record<string, readonly string[]>>;
-  readonly nodes?: Readonly<Record<string, { readonly bound?: unknown }>>;
+  readonly nodes?: Readonly<Record<string, { readonly bound?: unknown; readonly retryPolicy?: unknown }>>;
+  readonly retryPolicy?: unknown;
   readonly builder?: { readonly _schemaRuntimeDefinition?: unknown };
   /** Every way to run a graph comes through here. */
   _streamIterator(input: unknown, options?: RunnableConfig): AsyncGenerator<unknown>;
@@ -70,6 +71,30 @@ export function graphAt(root: Pregel, ns: string): Pregel | undefined {
   return found?.[1];
 }
 
+function graphsOf(root: Pregel): Pregel[] {
+  return [root, ...Array.from(root.getSubgraphs(undefined, true), ([, graph]) => graph)];
+}
+
+export interface Execution {
+  readonly checkpointNs: string;
+  readonly checkpointId: string;
+  readonly nodeAttempt: number;
+}
+
+/** What LangGraph calls for each attempt of a node. */
+export interface NodeBody {
+  invoke(input: unknown, config?: RunnableConfig & { executionInfo?: Execution }): unknown;
+}
+
+/** The nodes of the graph and of its subgraphs that have a retry policy. */
+export function retryingNodesOf(root: Pregel): NodeBody[] {
+  return graphsOf(root).flatMap((graph) =>
+    Object.values(graph.nodes ?? {}).flatMap(({ bound, retryPolicy }) =>
+      bound && (retryPolicy ?? graph.retryPolicy) ? [bound as NodeBody] : [],
+    ),
+  );
+}
+
 /** That of LangGraph, or that of `createAgent`. */
 export interface ToolNode {
   runTool(call: { id?: string }, config?: RunnableConfig, ...more: unknown[]): unknown;
@@ -79,8 +104,7 @@ type Wrapper = { bound?: Wrapper; runnable?: Wrapper; tools?: unknown; handleToo
 
 /** The nodes of the graph and of its subgraphs that are ToolNodes, bare or with retries, fallbacks or a config. */
 export function toolNodesOf(root: Pregel): ToolNode[] {
-  const graphs = [root, ...Array.from(root.getSubgraphs(undefined, true), ([, graph]) => graph)];
-  return graphs
+  return graphsOf(root)
     .flatMap(({ nodes }) => Object.values(nodes ?? {}))
     .flatMap(({ bound }) => {
       let node = bound as Wrapper | undefined;

@@ -21,6 +21,7 @@ from onceward.langgraph._controls import Controls
 from onceward.langgraph._guardian import Guardian, saver_of
 from onceward.langgraph._internals import Graph
 from onceward.langgraph._recast import recast
+from onceward.langgraph._retried_tasks import follow_retries
 from onceward.langgraph._support import check_support
 from onceward.langgraph._tool_calls import follow_tool_calls
 from onceward.langgraph._validity import SchemaOption, Validity
@@ -89,6 +90,7 @@ def guard(
         raise OncewardError("invalid-argument", "lease must be 0.05 seconds or more, and wait 0 or more.")
     check_support(graph)
     follow_tool_calls(graph)
+    follow_retries(graph)
     settings = {
         "name": name or graph.get_name(),
         "resources": [resource.name for resource in resources],

@@ -14,6 +14,7 @@ from onceward._local import Json
 from onceward._modes import ASYNC, BLOCKING, Mode, block_on
 from onceward._types import Attempt, Finding, Resource, Retry
 from onceward.langgraph._internals import SAVER, SCRATCHPAD, TASK
+from onceward.langgraph._retried_tasks import refuse_in_retried_task
 from onceward.langgraph._tool_calls import scope_of
 from onceward.langgraph._turn_saver import TurnSaver
 from onceward.langgraph._values import pack, unpack
@@ -66,6 +67,7 @@ async def _effect(
     mode: Mode, name: str, work: Callable[[Attempt], Any], recovery: Recovery, retry: Retry | None
 ) -> Any:
     saver, config = _inside(mode, f"Effect {name!r}")
+    refuse_in_retried_task(f"Effect {name!r}", config)
     configurable, serde = config["configurable"], saver.serde
     scope = scope_of(configurable[TASK])
     occurrence = saver.occurrence(configurable[SCRATCHPAD], f"{scope}/{name}")

@@ -103,15 +103,32 @@ def graph_at(root: Graph, ns: str) -> Any:
     return next((graph for name, graph in root.get_subgraphs(namespace=path, recurse=True) if name == path), None)
 
 
+def _graphs_of(root: Graph) -> list[Any]:
+    return [root, *(subgraph for _, subgraph in root.get_subgraphs(recurse=True))]
+
+
+def retrying_nodes_of(root: Graph) -> Iterator[Any]:
+    """What runs for the nodes and entrypoints that have a retry policy, in the graph and its subgraphs."""
+    for graph in _graphs_of(root):
+        for node in getattr(graph, "nodes", {}).values():
+            if (node.retry_policy or graph.retry_policy) and not isinstance(node.bound, Pregel):
+                yield node.bound
+
+
 def tool_nodes_of(root: Graph) -> Iterator[ToolNode]:
     """The nodes of the graph and of its subgraphs that are ToolNodes, bare or with retries, fallbacks or a config."""
-    for graph in (root, *(subgraph for _, subgraph in root.get_subgraphs(recurse=True))):
+    for graph in _graphs_of(root):
         for node in getattr(graph, "nodes", {}).values():
             inner = node.bound
             while isinstance(inner, RunnableBindingBase | RunnableWithFallbacks):
                 inner = inner.bound if isinstance(inner, RunnableBindingBase) else inner.runnable
             if isinstance(inner, ToolNode):
                 yield inner
+
+
+def execution_in(config: RunnableConfig) -> Any:
+    """The running task's checkpoint and attempt, or None outside a graph."""
+    return getattr(config.get("configurable", {}).get(RUNTIME), "execution_info", None)
 
 
 def node_attempt() -> int:
@@ -121,8 +138,7 @@ def node_attempt() -> int:
     except RuntimeError:
         # A thread of the user's own has no context.
         return 1
-    attempt: int = config["configurable"][RUNTIME].execution_info.node_attempt
-    return attempt
+    return int(execution_in(config).node_attempt)
 
 
 class _SubgraphCounter:
