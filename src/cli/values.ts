@@ -4,25 +4,28 @@ import { buffer } from "node:stream/consumers";
 import { InvalidArgumentError } from "commander";
 import { messageOf, OncewardError, quote } from "../core/errors.js";
 import { fromJson } from "../runtime/values/json.js";
+import { roundedNumberIn } from "../server/numbers.js";
 
 export const valueHelp = "JSON, @file, or - for standard input";
 
-export async function readValue(what: string, given: string | undefined): Promise<unknown> {
+export async function readValue(name: string, given: string | undefined): Promise<unknown> {
   if (given === undefined) return undefined;
-  const text = given === "-" || given.startsWith("@") ? decodeText(what, await readBytes(given)) : given;
+  const source = given === "-" ? "standard input" : given.startsWith("@") ? quote(given.slice(1)) : undefined;
+  const what = source === undefined ? name : `${name}, from ${source},`;
+  const text = source === undefined ? given : decodeText(what, await readBytes(given));
+  if (source !== undefined && text.trim() === "")
+    throw new OncewardError("invalid-argument", `${what} is empty. It must hold one JSON value.`);
   let json: unknown;
   try {
     json = JSON.parse(text);
   } catch (error) {
-    const advice =
-      /^\s*[[{"]/.test(text) || text.length > 60 ? "" : ` Text needs quotes of its own: '${JSON.stringify(text)}'`;
-    throw new OncewardError("invalid-argument", `${what} is not JSON: ${messageOf(error)}.${advice}`);
+    const quoted = source === undefined ? `'${JSON.stringify(text)}'` : JSON.stringify(text.trim());
+    const advice = /^\s*[[{"]/.test(text) || text.length > 60 ? "" : ` Text needs quotes of its own: ${quoted}`;
+    // The parser quotes the text around the fault, line breaks and all.
+    const problem = messageOf(error).replace(/\s+/g, " ");
+    throw new OncewardError("invalid-argument", `${what} is not JSON: ${problem}.${advice}`);
   }
-  const rounded = text
-    .replace(/\\./g, "")
-    .replace(/"[^"]*"/g, "")
-    .match(/(?<![\d.eE+-])-?\d{16,}(?![\d.eE])/g)
-    ?.find((digits) => !Number.isSafeInteger(Number(digits)));
+  const rounded = roundedNumberIn(text);
   if (rounded) {
     const message = `${what} has the number ${rounded.slice(0, 40)}, which would be rounded. Send it as text, or as {"$type":"BigInt","value":"…"}.`;
     throw new OncewardError("invalid-argument", message);

@@ -3,6 +3,7 @@ import { Validator } from "@cfworker/json-schema";
 import { messageOf, OncewardError, quote } from "../core/errors.js";
 import type { JsonSchema } from "../core/records.js";
 import { fromJson } from "../runtime/values/json.js";
+import { roundedNumberIn } from "./numbers.js";
 import type { Parameters, Route } from "./route.js";
 
 export function invalidRequest(message: string): OncewardError {
@@ -86,25 +87,12 @@ function parseObject(text: string, plain: boolean | undefined): Record<string, u
   }
   if (typeof json !== "object" || json === null || Array.isArray(json))
     throw invalidRequest("The body must be a JSON object.");
-  if (!plain) refuseRoundedNumbers(text);
+  const rounded = !plain && roundedNumberIn(text);
+  if (rounded)
+    throw invalidRequest(
+      `The number ${rounded.slice(0, 40)} would be rounded. Send it as text, or as { "$type": "BigInt", "value": "…" }.`,
+    );
   return json as Record<string, unknown>;
-}
-
-/** An account number that JSON.parse rounds would be another account's. */
-function refuseRoundedNumbers(text: string): void {
-  if (!/\d{16}|\d[eE]\+?\d{3}/.test(text)) return;
-  let inString = false;
-  for (const [token] of text.matchAll(/\\.|"|-?\d[\d.eE+-]*/g)) {
-    if (token === '"') inString = !inString;
-    if (inString || !/^-?\d/.test(token)) continue;
-    const number = Number(token);
-    const kept =
-      Number.isFinite(number) && (/[.eE]/.test(token) || String(number) === token || BigInt(number) === BigInt(token));
-    if (!kept)
-      throw invalidRequest(
-        `The number ${token.slice(0, 40)} would be rounded. Send it as text, or as { "$type": "BigInt", "value": "…" }.`,
-      );
-  }
 }
 
 function checkFields({ body: schema = { properties: {} }, keyField }: Route, body: Parameters): void {

@@ -137,6 +137,9 @@ test.for([
   [["run", "flows.ts"], /several workflows.*"echo"/],
   [["answer", "a", "b", "yes"], /not JSON.*'"yes"'/],
   [["answer", "a", "b", "12345678901234567890"], /would be rounded/],
+  [["answer", "a", "b", '{"amount":1e999}'], /1e999, which would be rounded/],
+  [["answer", "a", "b", "-"], /from standard input, is empty/],
+  [["answer", "a", "b", "@flows.ts"], /from "flows.ts", is not JSON/],
   [["answer", "a", "b", '{"$type":"Date","value":"2026-02-30"}'], /no such date/],
   [["runs", "--status", "parked"], /choices/],
 ])("%j is a wrong call, and makes no store", async ([args, message]) => {

@@ -72,3 +72,14 @@ test.each([
   expect(await cli(args, { cwd })).toMatchObject({ code: 2, stdout: "", stderr: expect.stringMatching(message) });
   expect([readdirSync(cwd), readFileSync(join(cwd, "notes.txt"), "utf8")]).toEqual([["notes.txt"], "mine"]);
 });
+
+test("an export that PowerShell saved, as UTF-16 with CRLF, is imported", async () => {
+  const cwd = scratch();
+  const engine = await open({ store: join(cwd, "onceward.db") });
+  await engine.start("refund", "Zoë", { id: "order" });
+  await engine.close();
+  const { stdout: exported } = await cli(["export"], { cwd });
+  writeFileSync(join(cwd, "runs.jsonl"), `\ufeff${exported.replaceAll("\n", "\r\n")}`, "utf16le");
+  expect((await cli(["import", "runs.jsonl", "--store", "new.db"], { cwd })).code).toBe(0);
+  expect((await cli(["export", "--store", "new.db"], { cwd })).stdout).toBe(exported);
+});
