@@ -168,6 +168,47 @@ describe.runIf(hasBrowser())("the console", () => {
     await page.getByText("Nothing needs attention").waitFor();
   });
 
+  test("a run that is being undone names its undo, and offers nothing but to settle it", async () => {
+    const trip = workflow("trip", {}, async (ctx) => {
+      await ctx.ask("approve");
+      await ctx.effect("flight", () => "booked", { undo: () => Promise.reject(new Error("The airline is away")) });
+      throw new Error("no cars");
+    });
+    const { api, engine, park, server } = await served({}, { workflows: [trip] });
+    await park("t", "trip");
+    await engine.answer("t", "approve", true);
+    await engine.settled("t");
+    const page = await as("olga", server);
+    await go(page, "#/run?id=t");
+    await page.locator("summary", { hasText: /^undoflightin doubt/ }).waitFor();
+    expect(await page.getByRole("main").getByRole("button").allInnerTexts()).toEqual([
+      "It happened",
+      "It did not happen",
+    ]);
+    expect((await api.get("/runs/t/fork?at=approve")).body.again).toMatchObject([
+      { name: "flight" },
+      { name: "undo flight" },
+    ]);
+  });
+
+  test("a run that a blocked child holds up links to that child, and its rebind frees both", async () => {
+    const { engine, outside, park, server } = await served();
+    await park("p", "parent");
+    await engine.answer("p", "begin", true);
+    await engine.settled("p");
+    await engine.revoke("policy", "v1", { reason: "too lax" });
+    outside.policy = "v2";
+    const page = await as("olga", server);
+    await go(page, "#/run?id=p");
+    const card = page.getByRole("article", { name: "resource-revoked in p" });
+    await card.getByText("held up by p/inner").waitFor();
+    await card.getByRole("button", { name: "Rebind" }).click();
+    await page.getByLabel("Reason").fill("tightened");
+    await button(page, "Rebind the run").click();
+    await card.waitFor({ state: "detached" });
+    expect((await engine.get("p/inner")).pins).toEqual({ policy: "v2" });
+  });
+
   test("a guarded LangGraph thread shows with its ask, doubt and pin, and goes on from here", async () => {
     const store = join(scratch(), "runs.db");
     const { server } = await served({}, { store });

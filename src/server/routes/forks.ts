@@ -27,7 +27,8 @@ interface Fired {
 function describe(run: string, { id, kind, phase, outcome }: Op): Fired {
   const state =
     phase === "settled" ? (outcome?.is === "value" ? "done" : "failed") : phase === "doubt" ? "in-doubt" : "running";
-  return { run, op: id, name: nameOf(id), kind: kind === "step" ? "transaction" : kind, state };
+  const name = nameOf(id) === "$undo" ? `undo ${nameOf(id.slice(0, id.lastIndexOf("/")))}` : nameOf(id);
+  return { run, op: id, name, kind: kind === "step" ? "transaction" : kind, state };
 }
 
 /** The effects and transactions at `from` or later, with those of children and of the runs that it went on as. */

@@ -30,6 +30,9 @@ function rowElement(row, { ask, ended, forkable }) {
   const op = first.type !== "end" && "op" in first ? first.op : undefined;
   const acted = row.some((record) => "acted" in record);
   const kind = acted ? "SQL" : "kind" in first ? first.kind : (kinds[first.type] ?? first.type);
+  // An undo is shown under the name of the effect that it takes back.
+  const undone = op?.match(/^(.*)\/\$undo$/)?.[1];
+  const path = undone ?? op;
   const latest = readRecord(row.at(-1) ?? first).state;
   const leftOpen =
     first.type === "ask"
@@ -38,17 +41,16 @@ function rowElement(row, { ask, ended, forkable }) {
   const state = ask?.state ?? (leftOpen ? "closed" : latest);
   const attempts = attemptsOf(row);
   // A guarded thread's effects are under the UUID of their task.
-  const scope = op?.slice(0, op.lastIndexOf("/") + 1).replace(/^([\da-f]{8})-[\da-f-]{27}\//, "$1…/");
+  const scope = path?.slice(0, path.lastIndexOf("/") + 1).replace(/^([\da-f]{8})-[\da-f-]{27}\//, "$1…/");
+  const name = undone?.slice(undone.lastIndexOf("/") + 1) ?? ask?.name ?? first.name;
   const summary = h(
     "summary",
     {},
-    h("span", { class: "kind" }, kind),
+    h("span", { class: "kind" }, undone === undefined ? kind : "undo"),
     h(
       "span",
       { class: "what" },
-      op === undefined
-        ? readRecord(first).text
-        : [h("span", { class: "quiet" }, scope), h("strong", {}, ask?.name ?? first.name)],
+      op === undefined ? readRecord(first).text : [h("span", { class: "quiet" }, scope), h("strong", {}, name)],
       attempts > 1 && h("span", { class: "aside" }, `${attempts} attempts`),
       ask?.answer?.by !== undefined && h("span", { class: "aside" }, `by ${ask.answer.by}`),
       first.shared && h("span", { class: "aside" }, "shared"),

@@ -82,6 +82,9 @@ export function doubtCard(doubt, { me, refresh }) {
 /** @param {Run} run @param {ViewContext} context */
 export function blockCard(run, context) {
   const { code = "", message } = run.reason ?? {};
+  // A run also shows as blocked when a descendant is.
+  const source = run.reason?.facts.run;
+  const below = typeof source === "string" && source.startsWith(`${run.id}/`) && source;
   const tryAgain = () => post(ofRun(run.id, "resume")).then(context.refresh);
   const buttons = [
     /^resource-|-skew$/.test(code) && rebindButton(run, context),
@@ -92,7 +95,13 @@ export function blockCard(run, context) {
     "article",
     { class: "card trouble", "aria-label": `${code} in ${run.id}` },
     h("header", {}, h("h2", {}, code), pill("blocked")),
-    h("p", { class: "meta" }, h("span", {}, run.workflow), runLink(run.id)),
+    h(
+      "p",
+      { class: "meta" },
+      h("span", {}, run.workflow),
+      runLink(run.id),
+      below && h("span", {}, "held up by ", runLink(below)),
+    ),
     h("p", { class: "text" }, message),
     facts([["Way out", waysOut[code]]]),
     may(context.me, "operate") ? actionForm(tryAgain, buttonRow(buttons)) : needsOperator(),

@@ -19,16 +19,20 @@ const panel = (title, ...content) =>
 /** @param {Run} run */
 const hasEnded = (run) => ["done", "failed", "cancelled"].includes(run.status);
 
-/** @param {Run} run @param {ViewContext} context */
-function title(run, context) {
+/** A run that is being undone has ended, though its status does not say so yet. @param {Entry[]} records */
+const isUndoing = (records) => records.findLast(({ type }) => type === "end" || type === "retry")?.type === "end";
+
+/** @param {Run} run @param {boolean} undoing @param {ViewContext} context */
+function title(run, undoing, context) {
   const isThread = run.workflow.startsWith("langgraph:");
-  const actions = hasEnded(run)
-    ? [run.status === "failed" && !run.parent && !isThread && retryButton(run, context)]
-    : [
-        !isThread && signalButton(run, context),
-        Object.keys(run.pins).length > 0 && rebindButton(run, context),
-        cancelButton(run, context),
-      ];
+  const actions =
+    hasEnded(run) || undoing
+      ? [run.status === "failed" && !run.parent && !isThread && retryButton(run, context)]
+      : [
+          !isThread && signalButton(run, context),
+          Object.keys(run.pins).length > 0 && rebindButton(run, context),
+          cancelButton(run, context),
+        ];
   /** @param {string} words @param {string | undefined} id */
   const related = (words, id) => id !== undefined && h("span", {}, `${words} `, runLink(id));
   return h(
@@ -102,7 +106,7 @@ export function runView(context) {
   const notes = h("input", { type: "checkbox", onchange: context.refresh });
   /** @type {Entry[]} */
   const records = [];
-  let wanted = recordsAtOnce;
+  let [wanted, total] = [recordsAtOnce, 0];
   const showMore = () => {
     wanted += recordsAtOnce;
     context.refresh();
@@ -113,7 +117,12 @@ export function runView(context) {
 
   async function update() {
     const run = /** @type {Run} */ (await get(ofRun(id)));
-    patch(top, [{ key: "", data: [run.status, run.pins], make: () => title(run, context) }]);
+    const showTitle = () => {
+      const undoing = records.length === total && isUndoing(records);
+      patch(top, [{ key: "", data: [run.status, run.pins, undoing], make: () => title(run, undoing, context) }]);
+    };
+    // Before the history too, which a damaged run does not have.
+    showTitle();
     patch(trouble, troubleCards([run], context));
     await asks.update(run.asks);
     const limit = Math.min(Math.max(wanted - records.length, 1), 10_000);
@@ -125,6 +134,8 @@ export function runView(context) {
       ])
     );
     records.push(...page.records.slice(0, wanted - records.length));
+    total = page.total;
+    showTitle();
     const options = {
       notes: notes.checked,
       forkable: may(context.me, "operate"),
