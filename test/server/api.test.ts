@@ -1,12 +1,24 @@
 import { describe, expect, test } from "vitest";
 import { workflow } from "../../src/index.js";
+import { schedule, startSchedules } from "../../src/schedules/index.js";
+import { createHandler } from "../../src/server/index.js";
 import { hasPostgres, usePostgres } from "../support/postgres.js";
-import { served } from "./fixtures.js";
+import { served, tokenOf, tokens } from "./fixtures.js";
 
 const postgres = usePostgres();
 
 describe.each(hasPostgres() ? ["SQLite", "PostgreSQL"] : ["SQLite"])("on %s", (kind) => {
   const start = async () => served({}, kind === "SQLite" ? {} : { store: await postgres.url() });
+
+  test("the store's schedules are listed, each with its next tick", async () => {
+    const { api, engine } = await start();
+    expect((await api.get("/schedules")).body).toEqual({ schedules: [] });
+    const [cron, timeZone] = ["0 30 9 1 1 * 2099", "Europe/Berlin"];
+    await startSchedules(engine, [schedule("new year", { cron, timeZone, workflow: "echo" })]);
+    expect((await api.get("/schedules", { as: "rita" })).body).toEqual({
+      schedules: [{ name: "new year", cron, timeZone, next: Date.UTC(2099, 0, 1, 8, 30) }],
+    });
+  });
 
   test("a run goes from its start to its result, with every request sent twice", async () => {
     const { api, outside } = await start();
@@ -101,6 +113,50 @@ test("what could act twice needs a key, and acts once for it", async () => {
   outside.broken = false;
   await api.post("/runs/f/retry", { key: "again" });
   expect((await engine.settled("f")).result).toBe("mended");
+});
+
+test("copies of a retry that arrive together act once, and each is told that it worked", async () => {
+  const { engine, outside, park, server } = await served();
+  const handler = await createHandler(engine, { tokens });
+  await park("f", "fragile");
+  const headers = { authorization: `Bearer ${tokenOf("olga")}`, "idempotency-key": "k" };
+  const send = () => handler.fetch(new Request(`${server.url}/api/v1/runs/f/retry`, { method: "POST", headers }));
+  const replies = await Promise.all(Array.from({ length: 8 }, send));
+  expect(replies.map(({ status }) => status)).toEqual(Array(8).fill(200));
+  await engine.settled("f");
+  expect(outside.fired).toEqual(["try", "try"]);
+});
+
+test("a key that a run has used is still free in its fork", async () => {
+  let broken = true;
+  const check = () => (broken ? Promise.reject(new Error("not today")) : "fine");
+  const gated = workflow("gated", {}, async (ctx) => {
+    await ctx.step("before", check);
+    await ctx.signal("go");
+    await ctx.ask("approve");
+    return ctx.step("after", check);
+  });
+  const { api, engine, park } = await served({}, { workflows: [gated] });
+  await park("r", "gated");
+  broken = false;
+  await api.post("/runs/r/retry", { key: "k" });
+  await engine.signal("r", "go", null);
+  await engine.settled("r");
+  broken = true;
+  const fork = await engine.fork("r", { id: "fork", at: "approve", answer: true });
+  expect((await engine.settled(fork)).status).toBe("failed");
+  broken = false;
+  await api.post("/runs/fork/retry", { key: "k" });
+  expect((await engine.settled(fork)).result).toBe("fine");
+});
+
+test("a resent retry gives the run that the first one gave, also if that is a successor", async () => {
+  const endless = workflow("endless", {}, async (ctx, first: boolean) =>
+    first ? ctx.continueAsNew(false) : ctx.step("try", () => Promise.reject(new Error("not today"))),
+  );
+  const { api, park } = await served({}, { workflows: [endless] });
+  await park("e", "endless", true);
+  for (const _ of [1, 2]) expect((await api.post("/runs/e/retry", { key: "k" })).body.id).toBe("e~2");
 });
 
 test("a doubt is resolved once, and a cancel names its caller", async () => {

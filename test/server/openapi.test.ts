@@ -30,7 +30,9 @@ test("the real reply of every operation fits the OpenAPI document", async () => 
   outside.policy = "v2";
   const link = (await server.link("r", "approve")).url.split("#")[1];
   const calls: [string, string?, object?][] = [
-    ...["list", "inbox", "me", "workflows", "attention", "drift", "showLinked", "verify"].map((id): [string] => [id]),
+    ...["list", "inbox", "me", "workflows", "attention", "drift", "schedules", "showLinked", "verify"].map(
+      (id): [string] => [id],
+    ),
     ["start", "", { workflow: "echo", id: "e" }],
     ["link", "r", { ask: "approve" }],
     ["answer", "r", { ask: "approve", value: true }],

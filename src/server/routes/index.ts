@@ -5,6 +5,7 @@ import { eventRoutes } from "./events.js";
 import { forkRoutes } from "./forks.js";
 import { operatingRoutes } from "./operating.js";
 import { runRoutes } from "./runs.js";
+import { scheduleRoutes } from "./schedules.js";
 import { storeRoutes } from "./store.js";
 
 export const routes: readonly Route[] = [
@@ -14,5 +15,6 @@ export const routes: readonly Route[] = [
   ...operatingRoutes,
   ...eventRoutes,
   ...storeRoutes,
+  ...scheduleRoutes,
   ...guardRoutes,
 ];

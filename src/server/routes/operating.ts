@@ -4,6 +4,8 @@ import { loadOrBlock } from "../../runtime/blocking.js";
 import type { Receipt } from "../../runtime/client/client.js";
 import type { RebindOptions } from "../../runtime/client/rebinding.js";
 import type { RunView } from "../../runtime/client/views.js";
+import type { Engine } from "../../runtime/engine.js";
+import { loadLatest } from "../../runtime/family.js";
 import { submit } from "../../runtime/log/submit.js";
 import type { Finding } from "../../runtime/workflow/context.js";
 import { type Call, Reply, route } from "../route.js";
@@ -14,14 +16,32 @@ function reply(receipt: Receipt, why: string) {
   return new Reply(409, { ...receipt, error: { code: "conflict", message: why, facts: {} } });
 }
 
+type Keyed = Call<{ key: string }>;
+
+/** The requests that each engine is working on. */
+const underWay = new WeakMap<Engine, Map<string, Promise<RunView>>>();
+
+/** A copy that arrives before the first has been answered shares its outcome. */
+function onceByKey(call: Keyed, topic: string, act: () => Promise<RunView>): Promise<RunView> {
+  const requests = underWay.get(call.engine) ?? new Map<string, Promise<RunView>>();
+  underWay.set(call.engine, requests);
+  const name = JSON.stringify([topic, call.run, call.body.key]);
+  const outcome = requests.get(name) ?? unlessNoted(call, topic, act).finally(() => requests.delete(name));
+  requests.set(name, outcome);
+  return outcome;
+}
+
 /**
  * A late copy of a retry or a rebind could act on a later state of the run, so its key is noted in the log. The note
  * comes second: a crash between the two must not turn a request that did nothing into one that counts as done.
  */
-async function onceByKey(call: Call<{ key: string }>, topic: string, act: () => Promise<RunView>): Promise<RunView> {
+async function unlessNoted(call: Keyed, kind: string, act: () => Promise<RunView>): Promise<RunView> {
   const { engine, client, run, body } = call;
   const log = await loadOrBlock(client, run);
-  if (log.state.notes.has(noteKey(topic, checkId("The key", body.key)))) return engine.get(run);
+  // A fork shares its base's notes, but the base's keys are not its own.
+  const topic = log.head.base ? `${kind}@${log.head.base.length}` : kind;
+  if (log.state.notes.has(noteKey(topic, checkId("The key", body.key))))
+    return engine.get((await loadLatest(client, run)).id);
   const view = await act();
   await submit(client, log, { type: "note", topic, key: body.key, once: true });
   return view;
