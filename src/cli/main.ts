@@ -12,7 +12,7 @@ import { addSequencerCommand } from "./commands/sequencer.js";
 import { addServeCommand } from "./commands/serve.js";
 import { addTransferCommands } from "./commands/transfer.js";
 import { addWorkCommands } from "./commands/work.js";
-import { exitCodes, printable } from "./terminal.js";
+import { exitCodes, exitSoon, printable } from "./terminal.js";
 
 export function commandLine(): Command {
   const { version } = JSON.parse(readFileSync(new URL("../../package.json", import.meta.url), "utf8"));
@@ -56,5 +56,6 @@ export async function main(argv: string[]): Promise<void> {
     const code = error instanceof OncewardError ? ` (${error.code})` : "";
     console.error(`onceward: ${printable(messageOf(error), { lines: true })}${code}`);
     process.exitCode = exitCodes.wrongCall;
+    exitSoon();
   }
 }

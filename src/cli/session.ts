@@ -4,7 +4,7 @@ import type { Engine } from "../runtime/engine.js";
 import type { OpenOptions } from "../runtime/open.js";
 import type { Store } from "../store/store.js";
 import type { WorkflowModule } from "./modules.js";
-import { printable } from "./terminal.js";
+import { exitSoon, printable } from "./terminal.js";
 import { outliveStrayRejections } from "./working.js";
 
 export const defaultStore = "onceward.db";
@@ -89,8 +89,7 @@ export async function withEngine(opening: Promise<Engine>, work: (engine: Engine
     await work(engine);
   } finally {
     await engine.close();
-    // The user's module may have left a connection or a timer open.
-    setTimeout(() => process.stdout.write("", () => process.exit()), 200).unref();
+    exitSoon();
   }
 }
 

@@ -57,6 +57,8 @@ async function run(file: string, flags: RunFlags): Promise<void> {
   const input = await readValue("--input", flags.input);
   keepLogsOutOfJson(flags);
   const module = await load(file);
+  // A wrong call makes no store and starts no work. Only an id alone needs the store to say which workflow is meant.
+  if (flags.id === undefined || flags.workflow !== undefined) choose(module, flags.workflow, file);
   await withEngine(openEngine(flags, module, flags), async (engine) => {
     const signal = interruption();
     const known = flags.id !== undefined && (await engine.store.read(flags.id, 0, 0))?.head.workflow;
