@@ -68,4 +68,13 @@ const variants = ["langgraph-py-postgres", "langgraph-py-direct-fork", "crewai-c
 
 export const latestSubjects = [...Object.keys(paperRows), ...variants].sort().map((name) => `${name}@latest`);
 
-export const sweepSubjects = ["langgraph-py", "langgraph-py-postgres", "onceward", "onceward-postgres"];
+export const sweepSubjects = [
+  "langgraph-py",
+  "langgraph-py-postgres",
+  "guarded-langgraph-py",
+  "guarded-langgraph-py-postgres",
+  "guarded-langgraph-js",
+  "guarded-langgraph-js-postgres",
+  "onceward",
+  "onceward-postgres",
+];

@@ -144,6 +144,7 @@ test.for([
   [["answer", "a", "b", "-"], /from standard input, is empty/],
   [["answer", "a", "b", "@flows.ts"], /from "flows.ts", is not JSON/],
   [["answer", "a", "b", '{"$type":"Date","value":"2026-02-30"}'], /no such date/],
+  [["answer", "a", "b", '{"$type":"Date","value":"2026-03-01T09:00"}'], /with a zone/],
   [["runs", "--status", "parked"], /choices/],
 ])("%j is a wrong call, and makes no store", async ([args, message]) => {
   const { cwd, run } = project();

@@ -30,9 +30,9 @@ export function toJson(value: unknown, ancestors: readonly unknown[] = []): unkn
   return readerOf(object) ? tagged("Object", object) : object;
 }
 
-function text(value: unknown, form: RegExp): string {
+function text(value: unknown, form: RegExp, expected: string): string {
   if (typeof value === "string" && form.test(value)) return value;
-  throw new Error("its value has the wrong form");
+  throw new Error(`its value must be ${expected}`);
 }
 
 function items(value: unknown): unknown[] {
@@ -41,10 +41,11 @@ function items(value: unknown): unknown[] {
 }
 
 const readers: Record<string, (value: unknown) => unknown> = {
-  BigInt: (value) => BigInt(text(value, /^-?\d{1,10000}$/)),
-  Number: (value) => Number(text(value, /^(NaN|-?Infinity)$/)),
+  BigInt: (value) => BigInt(text(value, /^-?\d{1,10000}$/, "digits, as text")),
+  Number: (value) => Number(text(value, /^(NaN|-?Infinity)$/, '"NaN", "Infinity" or "-Infinity"')),
   Date(value) {
-    const date = new Date(text(value, /^[+-]?\d{4,6}-\d\d-\d\d(T[\d:.]+(Z|[+-]\d\d:\d\d))?$/));
+    const form = /^[+-]?\d{4,6}-\d\d-\d\d(T[\d:.]+(Z|[+-]\d\d:\d\d))?$/;
+    const date = new Date(text(value, form, 'like "2026-03-01", or "2026-03-01T09:00:00Z" with a zone'));
     // JavaScript takes February 30 for March 2.
     const [day] = (value as string).split("T") as [string];
     if (Number.isNaN(date.getTime()) || !new Date(day).toJSON()?.startsWith(day))
@@ -52,13 +53,13 @@ const readers: Record<string, (value: unknown) => unknown> = {
     return date;
   },
   Bytes(value) {
-    const base64 = text(value, /^[A-Za-z0-9+/]*={0,2}$/);
+    const base64 = text(value, /^[A-Za-z0-9+/]*={0,2}$/, "base64");
     if (base64.replace(/=+$/, "").length % 4 === 1) throw new Error("its base64 is cut short");
     return new Uint8Array(Buffer.from(base64, "base64"));
   },
   Map: (value) => new Map(items(value).map(items) as [unknown, unknown][]),
   Set: (value) => new Set(items(value)),
-  URL: (value) => new URL(text(value, /./)),
+  URL: (value) => new URL(text(value, /./, "a URL, as text")),
   undefined: () => undefined,
   // An object of yours that only looks like one of these.
   Object: (value) => value,
