@@ -68,13 +68,9 @@ const variants = ["langgraph-py-postgres", "langgraph-py-direct-fork", "crewai-c
 
 export const latestSubjects = [...Object.keys(paperRows), ...variants].sort().map((name) => `${name}@latest`);
 
-export const sweepSubjects = [
-  "langgraph-py",
-  "langgraph-py-postgres",
-  "guarded-langgraph-py",
-  "guarded-langgraph-py-postgres",
-  "guarded-langgraph-js",
-  "guarded-langgraph-js-postgres",
-  "onceward",
-  "onceward-postgres",
-];
+/** The sweep's 40 cells are half on SQLite and half on PostgreSQL. */
+export const sweepPairs = ["langgraph-py", "guarded-langgraph-py", "guarded-langgraph-js", "onceward"].map((name) => [
+  name,
+  `${name}-postgres`,
+]);
+export const sweepSubjects = sweepPairs.flat();

@@ -3,7 +3,7 @@ import { findScenario } from "../../src/check/catalog.js";
 import type { RaceCell } from "../../src/check/judges/races.js";
 import type { Verdict } from "../../src/check/verdicts.js";
 import { code, codes, showVerdict, table } from "./markdown.js";
-import { latestSubjects, type PaperCell, type Property, paperRows, properties, sweepSubjects } from "./paper-cells.js";
+import { latestSubjects, type PaperCell, type Property, paperRows, properties, sweepPairs } from "./paper-cells.js";
 import { named, type PublishedCell, type PublishedSubject, type Results } from "./results.js";
 
 const breaks = ({ findings = [] }: PublishedCell, property: Property, only?: string) =>
@@ -79,7 +79,7 @@ function latest({ subjects }: Results): string {
 }
 
 function sweepTotals({ sweeps }: Results): string {
-  const rows = [sweepSubjects.slice(0, 2), sweepSubjects.slice(2)].map((names) => {
+  const rows = sweepPairs.map((names) => {
     const races = names.flatMap((name) => named(sweeps, name)?.races ?? []);
     const sum = (field: "charges" | "trials") => races.reduce((total, cell) => total + cell[field], 0);
     const saturations = races.map(({ saturation }) => saturation);
@@ -105,11 +105,15 @@ function sweepGrid({ sweeps }: Results): string {
   const rows = (sweeps[0]?.races ?? []).map(({ racers, jitter }) => [
     String(racers),
     String(jitter),
-    ...sweepSubjects.map((name) =>
-      show(named(sweeps, name)?.races.find((cell) => cell.racers === racers && cell.jitter === jitter)),
+    ...sweepPairs.map((names) =>
+      names
+        .map((name) =>
+          show(named(sweeps, name)?.races.find((cell) => cell.racers === racers && cell.jitter === jitter)),
+        )
+        .join(" / "),
     ),
   ]);
-  return table(["Racers", "Jitter, ms", ...sweepSubjects.map(code)], rows);
+  return table(["Racers", "Jitter, ms", ...sweepPairs.map(([name]) => code(name as string))], rows);
 }
 
 export function paperBlocks(results: Results): Record<string, string> {
