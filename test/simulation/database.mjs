@@ -2,6 +2,8 @@
 export class Database {
   runs = new Map();
   leases = new Map();
+  /** By machine and run, for the judge. */
+  lengthAtClaim = new Map();
   cellsByKey = new Map();
   /** What users' transactions have committed. */
   postings = [];
@@ -74,7 +76,10 @@ export class Database {
     }
     due.sort((a, b) => a.head.due - b.head.due);
     const taken = due.filter(({ head }) => head.due <= now).slice(0, limit);
-    for (const run of taken) run.head = { ...run.head, owner: worker, epoch: run.head.epoch + 1, due: null };
+    for (const run of taken) {
+      run.head = { ...run.head, owner: worker, epoch: run.head.epoch + 1, due: null };
+      this.lengthAtClaim.set(`${worker.split("-")[0]} ${run.head.id}`, run.head.length);
+    }
     return { heads: taken.map(({ head }) => head), nextDue: due[taken.length]?.head.due ?? null };
   }
 

@@ -52,9 +52,10 @@ export class Judge {
   }
 
   /** For one execution of a run's code. Every execution between two rewinds must see the same results in one order. */
-  observer(id) {
-    const rewinds = () => this.database.records(id).filter(isRewind).length;
-    const round = rewinds();
+  observer(machine, id) {
+    const rewinds = (upTo) => this.database.records(id).slice(0, upTo).filter(isRewind).length;
+    // The log may have been loaded at any time since the claim, so a rewind after that leaves the round unknown.
+    const round = rewinds(this.database.lengthAtClaim.get(`${machine.name} ${id}`));
     const trace = this.#traces.get(`${id} ${round}`) ?? [];
     this.#traces.set(`${id} ${round}`, trace);
     let at = 0;

@@ -104,7 +104,7 @@ export function workflowsFor(machine, judge, { random, weather, queued }) {
   const options = { resources: [index], queue: queued ? { concurrency: 2 } : undefined };
   const interpreter = workflow("interpreter", options, (ctx, block) => run(ctx, block, observers.getStore()));
   const plugin = {
-    aroundRun: (info, next) => observers.run(judge.observer(info.id), next),
+    aroundRun: (info, next) => observers.run(judge.observer(machine, info.id), next),
     aroundAttempt(attempt, next) {
       judge.attempt(attempt);
       return next();
