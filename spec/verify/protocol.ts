@@ -18,8 +18,8 @@ const quickBounds: Bounds[] = [
 ];
 
 const largeBounds: Bounds[] = [
-  { workers: 2, clients: 1, fork: false, faults: 2 },
-  { workers: 2, clients: 1, fork: true, faults: 1 },
+  { workers: 2, clients: 1, fork: false, faults: 3 },
+  { workers: 1, clients: 1, fork: true, faults: 1 },
 ];
 
 const safeguards: ({ name: string; rule: string; breaks: string } & Partial<Bounds>)[] = [
