@@ -20,8 +20,8 @@ async function rate(processes, work) {
 
 async function warm(lab, name, store, work) {
   const process = await lab.open(name, store);
-  const small = work.atOnce ? { ...work, runs: 16 } : { ...work, steps: 50 };
-  await process.call("warmUp", small, lab.size(1000));
+  const small = work.atOnce ? { ...work, runs: 64 } : { ...work, steps: 50 };
+  await process.call("warmUp", small, lab.size(3000));
   return process;
 }
 

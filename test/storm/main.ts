@@ -18,7 +18,7 @@ const flags = new Command("npm run storm --")
     "Sends runs through kills, freezes, restarts and a full disk, and counts their effects. Sizes are for each store.",
   )
   .addOption(new Option("--store <kind>", "only this store").choices(["sqlite", "postgres"]))
-  .option("--runs <n>", "runs, with children and forks", from(100), 50_000)
+  .option("--runs <n>", "runs, with children and forks", from(100), 51_000)
   .option("--kills <n>", "workers killed", from(0), 500)
   .option("--freezes <n>", "workers frozen past their lease", from(0), 25)
   .option("--restarts <n>", "crashes of the database", from(0), 5)

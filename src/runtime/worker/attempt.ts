@@ -23,6 +23,28 @@ export interface AttemptStage {
 
 const never = new Promise<never>(() => {});
 
+/** What the function is called with. An AbortController is costly, so it is made only if `signal` is read. */
+class Given {
+  /** Own, so that a spread keeps it, and with one getter for all, so that V8 keeps one shape. */
+  private static readonly lazySignal = {
+    enumerable: true,
+    get(this: Given) {
+      return this.#source.signal;
+    },
+  };
+  readonly #source: Attempt;
+  readonly attempt: number;
+  declare readonly key?: string;
+  declare readonly signal: AbortSignal;
+
+  constructor(source: Attempt) {
+    this.#source = source;
+    this.attempt = source.number;
+    if (source.plan.key !== undefined) this.key = source.plan.key;
+    Object.defineProperty(this, "signal", Given.lazySignal);
+  }
+}
+
 export class Attempt {
   readonly op: string;
   readonly number: number;
@@ -66,7 +88,10 @@ export class Attempt {
       this.cutOff = fail;
       const callOff = timeout === undefined ? undefined : this.owner.env.host.after(timeout, () => this.timeOut());
       try {
-        Promise.resolve(this.stage.enter(this, () => work(this.given()))).then(ending(resolve), fail);
+        Promise.resolve(this.stage.enter(this, () => work(new Given(this) as EffectAttempt))).then(
+          ending(resolve),
+          fail,
+        );
       } catch (thrown) {
         fail(thrown);
       }
@@ -107,13 +132,6 @@ export class Attempt {
     if (this.plan.kind !== "transaction" || this.over || store !== this.owner.env.store) return;
     const message = `engine.${method}() was called inside transaction ${quote(this.op)}. Call it in a step before or after.`;
     throw new OncewardError("context-inside-step", message, { method, op: this.op });
-  }
-
-  /** An AbortController is costly, so it is made only for a function that looks at its signal. */
-  private given(): EffectAttempt {
-    const { key } = this.plan;
-    const given = key === undefined ? { attempt: this.number } : { attempt: this.number, key };
-    return Object.defineProperty(given, "signal", { enumerable: true, get: () => this.signal }) as EffectAttempt;
   }
 
   private async bindAndLoad(resource: Resource): Promise<unknown> {
