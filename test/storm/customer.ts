@@ -34,7 +34,10 @@ export async function serve(order: Order, fleet: Fleet, provider: Provider): Pro
       await pause(waits ? 5 : wait);
       const { reply: view } = await send(waits ? "settled" : "get", id);
       if (["done", "failed", "cancelled", "blocked"].includes(view.status)) return;
-      if (plan.neglected && view.doubts.length > 0) return;
+      if (plan.neglected && view.doubts.length > 0) {
+        order.left = true;
+        return;
+      }
       for (const doubt of view.doubts) await send("resolve", id, doubt.id, await provider.lookUp(doubt.key));
       for (const ask of view.asks) {
         wait = 100;

@@ -51,6 +51,8 @@ export interface Order {
   answers: Answer[];
   /** The answer that a fork was acknowledged with. */
   forkToken?: string;
+  /** The customer walked away from a doubt. */
+  left?: boolean;
   ending?: Ending;
   forkEnding?: Ending;
   /** Why the customer gave up. */

@@ -85,6 +85,9 @@ export async function storm(options: StormOptions) {
 
   try {
     await rage();
+    await comeToRest(site.store);
+    // An owner that thaws settles its doubt with its late result, and the run then needs its customer again.
+    await Promise.all(orders.filter(({ left }) => left).map((order) => serve(order, fleet, provider)));
     const idle = await comeToRest(site.store);
     await fleet.stop();
     const { violations, ...found } = await inspect(site.store, orders);
