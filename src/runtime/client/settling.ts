@@ -34,7 +34,6 @@ class SettlingWatch {
   /** The epoch at which each run was first seen. A block from before that may have lost its cause since. */
   private readonly firstEpochs = new Map<string, number>();
   private readonly logs = new Map<string, RunLog>();
-  private readonly seenAtWork = new Map<string, RunLog>();
   private readonly introduced = new Set<string>();
 
   constructor(
@@ -52,13 +51,10 @@ class SettlingWatch {
       this.logs.set(id, live);
       if (!this.firstEpochs.has(id)) this.firstEpochs.set(id, live.head.epoch);
       // It is at work, and word will come when it stops.
-      if (live.head.status === "running") {
-        this.seenAtWork.set(id, live);
-        return undefined;
-      }
+      if (live.head.status === "running") return undefined;
     }
     if (live) this.logs.set(id, live);
-    const head = this.endedHere(id) ?? (await readHead(client.store, id));
+    const head = await readHead(client.store, id);
     if (!head && mustExist) throw unknownRun(id);
     if (!head) return undefined;
     if (!this.firstEpochs.has(id)) this.firstEpochs.set(id, head.epoch);
@@ -93,12 +89,6 @@ class SettlingWatch {
       if (related && (state.end ? !childLog.state.end : finalStatus(childLog.state))) return undefined;
     }
     return { head, log };
-  }
-
-  /** A run that was seen at work here and is now done needs no read: nothing can reopen it. */
-  private endedHere(id: string): Head | undefined {
-    const head = this.seenAtWork.get(id)?.head;
-    return head?.status === "done" && head.owner === null ? head : undefined;
   }
 
   /** A worker learns of a child's workflow that was not listed by replaying its parent, so the parent is woken once. */
