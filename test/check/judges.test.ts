@@ -60,6 +60,11 @@ describe("every judge can fail", () => {
   });
 });
 
+test.runIf(process.platform === "linux")("a process is closed only once it has come to rest", async () => {
+  const { cells } = await check([...toy("parks-slowly"), "--scenario", "resume", "corrupt-load"]);
+  expect(notPassed(cells)).toEqual({});
+});
+
 test("a fault that never fired is no pass", async () => {
   const undamaged = await check([...toy("damages-nothing"), "--scenario", "corrupt-load"]);
   expect(undamaged.cells["corrupt-load"]).toMatchObject({

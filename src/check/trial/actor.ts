@@ -91,7 +91,8 @@ export class Actor {
   async close(): Promise<void> {
     if (this.closed || this.connection.killed) return;
     await this.#lastCall;
-    if (this.#openWrites > 0) await this.rest();
+    // A framework may still be parking a run that it has reported as waiting. Closing it then would be a fault of chance.
+    await this.rest();
     await this.#require("close", {});
     this.closed = true;
     this.trial.record({ kind: "close", process: this.number });
