@@ -12,7 +12,7 @@ const shapes = {
   async childrenInTurn(ctx, size) {
     for (const n of range(size)) await ctx.child("child", child, n);
   },
-  asks: (ctx, size) => Promise.all(range(size).map((n) => ctx.ask("ask", { question: n }))),
+  asks: (ctx, size) => Promise.all(range(size).map((n) => ctx.ask("ask", { question: n, timeout: "1d" }))),
   async signals(ctx, size) {
     for (const _ of range(size)) await ctx.signal("message").then(() => ctx.step("reply", () => "ok"));
   },
@@ -39,11 +39,8 @@ let runs = 0;
 async function carryOut(shape, size) {
   const { id } = await engine.start(shape, size, { id: `run-${runs++}` });
   if (shape === "asks") for (const ask of (await engine.settled(id)).asks) await engine.answer(id, ask.id, true);
-  for (const n of shape === "signals" || shape === "generations" ? range(size) : []) {
+  for (const n of shape === "signals" || shape === "generations" ? range(size) : [])
     await engine.signal(id, "message", n, { key: String(n) });
-    // A backlog of signals would be copied into each generation.
-    if (shape === "generations") await engine.settled(id);
-  }
   const { status } = await engine.settled(id);
   if (status !== (shape === "undos" ? "failed" : "done")) throw new Error(`The run of ${shape} is ${status}.`);
 }

@@ -14,6 +14,7 @@ import { mapInBatches } from "./host.js";
 import { inheritedLabels } from "./labels.js";
 import { RunLog, readHead } from "./log/run-log.js";
 import { create, submit, withRetry } from "./log/submit.js";
+import { inheritedSignals } from "./operations/backlog.js";
 import { derivedNonce } from "./operations/keys.js";
 import type { Codec } from "./values/codec.js";
 import type { NewRun } from "./worker/starter.js";
@@ -27,6 +28,11 @@ function shortened(id: string): string {
 
 export function childId(parent: string, op: string): string {
   return shortened(`${parent}/${op}`);
+}
+
+/** What comes before `~2` in the ids of a run's successors: if it is a first run, and if it is a successor itself. */
+export function stemsOf(id: string): string[] {
+  return [shortened(id), ...(/^(.*)~\d+$/s.exec(id)?.slice(1) ?? [])];
 }
 
 /** `chat` goes on as `chat~2`, then `chat~3`. An id that another run has is passed over. */
@@ -85,9 +91,6 @@ function successorStart(env: Environment, state: RunState): NewRun {
     ...state.parent,
     path: `${state.parent.path.replace(/~\d+\/$/, "")}~${generation}/`,
   };
-  const signals = [...state.inbox].flatMap(([name, queued]) =>
-    queued.map((message): ClientCommand => ({ type: "signal", name, value: message })),
-  );
   const start: CommandOf<"start"> = {
     type: "start",
     ...{ id: next, workflow, value, digest, nonce: derivedNonce(state, next, digest) },
@@ -98,7 +101,7 @@ function successorStart(env: Environment, state: RunState): NewRun {
   };
   return {
     origin: { workflow, parent: state.parent?.id ?? null, base: null },
-    commands: [start, ...inheritedRollback(state), ...inheritedLabels(state), ...signals],
+    commands: [start, ...inheritedRollback(state), ...inheritedLabels(state), ...inheritedSignals(state, next)],
   };
 }
 

@@ -21,6 +21,7 @@ export { engineClosed, type Follower } from "./client/changes.js";
 export { eachHead, eachListed, type RunFilter } from "./client/listing.js";
 export { ownView, type RunView, viewOf } from "./client/views.js";
 export { askName } from "./driven-runs.js";
+export { stemsOf } from "./family.js";
 export { blockOf } from "./log/rows.js";
 export { RunLog, readHead } from "./log/run-log.js";
 export { effectUnderWay, isStorable, surroundings } from "./replay/surroundings.js";

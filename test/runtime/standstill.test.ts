@@ -134,6 +134,33 @@ onEveryStore((fresh) => {
     );
   });
 
+  test("a worker that hands runs on goes on with those that fit it, and a busy worker takes its share in turn", async () => {
+    const store = await fresh();
+    const busy = gate();
+    const slow = workflow("slow", {}, (ctx) => ctx.step("work", () => busy.opened));
+    const newer = await engineOn(store, [accepting(["usd", "eur"]), slow], { concurrency: 1 });
+    await newer.start(slow);
+    const older = await engineOn(store, [accepting(["usd"])]);
+    const handed = await Promise.all(["a", "b"].map((id) => older.start(accepting(["usd", "eur"]), "eur", { id })));
+    const client = await engineOn(store);
+    await done(client, (await client.start("w", "usd")).id);
+    for (const { id } of handed) await standing(client, id, "no-free-worker");
+    busy.open();
+    for (const { id } of handed) expect((await client.settled(id)).result).toBe("eur");
+  });
+
+  test("a run that fits no worker is tried by each, and then blocked", async () => {
+    const store = await fresh();
+    const tried = new Set();
+    for (const worker of [1, 2, 3]) {
+      const input = z.string().refine(() => !tried.add(worker));
+      await engineOn(store, [workflow("w", { input }, () => "never")]);
+    }
+    const client = await engineOn(store);
+    const { reason } = await client.settled(await client.start(accepting(["eur"]), "eur"));
+    expect([reason.code, tried.size]).toEqual(["code-changed", 3]);
+  });
+
   test("settled can stop at an ask that is raced with a day's sleep", async () => {
     const flow = workflow("w", {}, (ctx) => Promise.race([ctx.ask("approve"), ctx.sleep("give up", "1d")]));
     const engine = await engineOn(await fresh(), [flow]);

@@ -20,7 +20,7 @@ const contents = ({ runs, records, cells }: { runs: number; records: number; cel
 export function addTransferCommands(program: Command): void {
   withStoreOptions(program.command("export"))
     .description("write a store's runs as JSON lines, to move them to another store")
-    .argument("[ids...]", "only these runs, with their parents, children and forks")
+    .argument("[ids...]", "only these runs, with their parents, children, generations and forks")
     .option("-o, --out <file>", "write to this new file, not to standard output")
     .option("--decrypt", "allow it for an encrypted store: an export is always plain text")
     .action(exportCommand);

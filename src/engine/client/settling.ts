@@ -95,7 +95,7 @@ class SettlingWatch {
     if (state.end?.next !== undefined) return this.look(await latestId(client, id, state.end.next));
     if (openOps(state, "acting").some((op) => op.phase === "running")) return undefined;
     if (pendingStart(state, -Infinity) !== undefined) return undefined;
-    if (head.due !== null && nextWake(state, { timeouts: false }) !== undefined) return undefined;
+    if (head.due !== null && goesOnByItself(log)) return undefined;
     const lastBusy = this.busyChildren.get(id);
     for (const op of lastBusy !== undefined && state.open.has(lastBusy) ? fromOne(lastBusy, state.open) : state.open) {
       const child = state.ops.get(op)?.opening;
@@ -136,6 +136,11 @@ class SettlingWatch {
       throw error;
     }
   }
+}
+
+function goesOnByItself({ state, timers }: RunLog): boolean {
+  if (state.end) return nextWake(state, { timeouts: false }) !== undefined;
+  return Math.min(timers.next("sleep"), timers.next("retry")) < Infinity;
 }
 
 /** Goes round the items once, beginning at `first`. */

@@ -119,6 +119,10 @@ function explainOwned(head: Head, roster: readonly RosterEntry[], now: number): 
     const message = `Its worker has gone silent${work ? ` in ${named(work)}` : ""}. Any other worker for ${quote(head.workflow)} takes it over.`;
     return { code: "worker-silent", message, facts, since: work?.since ?? entry.until };
   }
+  if (!work && entry?.hasNoRoomFor?.includes(head.id)) {
+    const message = "It was handed to a worker whose code may fit it, and gets the next room there.";
+    return { code: "no-free-worker", message, facts: { workflow: head.workflow }, since: head.updatedAt };
+  }
   if (!work) return undefined;
   const message = `The ${named(work)} has been running for ${spoken(now - work.since)}.`;
   return { code: "working", message, facts, since: work.since };

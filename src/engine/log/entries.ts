@@ -3,7 +3,12 @@ import type { LogRecord } from "../../core/records.js";
 import type { Entry } from "../../store/store.js";
 import { checksum } from "../hash.js";
 
-export const recordFormat = 2;
+export const recordFormat = 3;
+
+/** Format 2 would pass over a note on this topic, and lose signals. So these notes alone are written as format 3. */
+export const backlogTopic = "backlog";
+
+const formatOf = (record: StoredRecord) => (record.type === "note" && record.topic === backlogTopic ? 3 : 2);
 
 /** `token` marks a client's write, so that the client can find it again if the reply is lost. */
 export type StoredRecord = LogRecord & { readonly token?: string };
@@ -11,7 +16,7 @@ export type StoredRecord = LogRecord & { readonly token?: string };
 export function seal(records: readonly StoredRecord[], previousSum: string): Entry[] {
   let sum = previousSum;
   return records.map((record) => {
-    const fields: Record<string, unknown> = { v: recordFormat };
+    const fields: Record<string, unknown> = { v: formatOf(record) };
     for (const key in record) if (key !== "value") fields[key] = record[key as keyof StoredRecord];
     const header = JSON.stringify(fields);
     const body = "value" in record && record.value !== undefined ? `${header}\n${record.value}` : header;

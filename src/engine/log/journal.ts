@@ -14,8 +14,10 @@ export type JournalRequest = OwnerRequest | CommandOf<"note" | "resolve" | "retu
 
 export type JointRequest = CommandOf<"note" | "answer"> | Extract<OwnerRequest, { type: "ask" | "expire" }>;
 
-/** The row that a run is left with, and the tag of the queue that it waits in. */
-export type ParkedRow = ReleasedRow & { tag?: string };
+type AnyRequest = JournalRequest | CommandOf<"answer" | "signal">;
+
+/** The row that a run is left with. `tags` last until the next write that sets them. An `owner` gets the run at once. */
+export type ParkedRow = ReleasedRow & { readonly tags?: readonly string[]; readonly owner?: string };
 
 type Task =
   | { readonly command: Command; resolve(decision: Decision): void }
@@ -70,12 +72,12 @@ export class Journal {
    * Writes several requests, and perhaps gives the run up, all or nothing. `plan` is called again if a client writes
    * first.
    */
-  together(plan: (state: RunState) => { requests: readonly JointRequest[]; rest?: ParkedRow }): Promise<Decision> {
+  together(plan: (state: RunState) => { requests: readonly AnyRequest[]; rest?: ParkedRow }): Promise<Decision> {
     return this.alone(refuse("stale-epoch"), async () => {
       while (!this.over) {
         const { requests, rest } = plan(this.state);
         const proposal = this.propose();
-        for (const request of requests) proposal.add(request.type === "answer" ? request : this.fenced(request));
+        for (const request of requests) proposal.add(this.fenced(request));
         const refusal = proposal.decisions.find(({ refused }) => refused);
         if (refusal || (await this.write(proposal, rest))) return refusal ?? { records: proposal.records };
       }
@@ -149,8 +151,10 @@ export class Journal {
     this.onNews();
   }
 
-  private fenced(request: JournalRequest): Command {
-    if (request.type === "resolve" || request.type === "return" || request.type === "revoke") return request;
+  private fenced(request: AnyRequest): Command {
+    const { type } = request;
+    if (type === "resolve" || type === "return" || type === "revoke" || type === "answer" || type === "signal")
+      return request;
     return Object.assign(request, { fence: { epoch: this.epoch, round: this.round } });
   }
 

@@ -1,13 +1,15 @@
 // The one way in which commands become a write, for owners, clients and new runs alike. It does no I/O.
+import { acceptsAnswer } from "../../core/asks.js";
 import type { Command, Decision, Moment } from "../../core/commands.js";
 import { apply } from "../../core/fold.js";
-import { nextRow, type ParkedRow, type RunEvent } from "../../core/lifecycle.js";
+import { nextRow, type RunEvent } from "../../core/lifecycle.js";
 import { decide } from "../../core/sequencer.js";
 import type { RunState } from "../../core/state.js";
-import type { Origin, Write } from "../../store/store.js";
+import type { Origin, Row, Write } from "../../store/store.js";
 import { type StoredRecord, seal } from "./entries.js";
+import type { ParkedRow } from "./journal.js";
 import { overlayOn } from "./overlay.js";
-import { leavesTags, tagsOf } from "./rows.js";
+import { claimedRow, leavesTags, tagsOf } from "./rows.js";
 import type { RunLog } from "./run-log.js";
 
 const commandsPerWrite = 512;
@@ -71,29 +73,37 @@ export class Proposal {
   /** The commands were decided at the epoch that this write begins. */
   asTakenBy(owner: string): Write {
     const expect = { length: this.position, epoch: this.log.head.epoch };
-    return this.toWrite({ type: "taken", owner }, this.tags(), false, expect);
+    return this.toWrite(this.rowAfter({ type: "taken", owner }), this.tags(), false, expect);
   }
 
   asNewRun(origin: Origin, owner: string | null): Write {
-    return this.toWrite({ type: "created", state: this.state, owner }, this.tags(), owner === null, origin);
+    return this.toWrite(
+      this.rowAfter({ type: "created", state: this.state, owner }),
+      this.tags(),
+      owner === null,
+      origin,
+    );
   }
 
   asClient(): Write {
-    return this.toWrite({ type: "client-wrote", state: this.state, records: this.records }, this.tags(), true);
+    const row = this.rowAfter({ type: "client-wrote", state: this.state, records: this.records });
+    return this.toWrite(row, this.tags(), true);
   }
 
-  /** With `parked`, the owner gives the run up. Its `tag` is kept until the next write that sets the tags. */
-  asOwner(parked?: ParkedRow & { tag?: string }): Write {
+  /** With `parked`, the owner gives the run up. */
+  asOwner(parked?: ParkedRow): Write {
     const { records, log } = this;
     if (parked) {
-      const tags = parked.tag === undefined ? this.tags() : [...this.tags(), parked.tag];
-      return this.toWrite({ type: "released", parked, records }, tags, true);
+      const { owner, tags = [] } = parked;
+      const row =
+        owner === undefined ? this.rowAfter({ type: "released", parked, records }) : claimedRow(log.head, owner);
+      return this.toWrite(row, [...this.tags(), ...tags], true);
     }
     if (!leavesTags(log.state, records))
-      return this.toWrite({ type: "owner-wrote", state: this.state, records }, this.tags(), true);
+      return this.toWrite(this.rowAfter({ type: "owner-wrote", state: this.state, records }), this.tags(), true);
     // Most writes end here, with no look at the state that they lead to.
     const streams = records.some((record) => record.type === "chunk" || ("kind" in record && record.kind === "emit"));
-    return this.toWrite({ type: "owner-wrote", state: log.state, records }, undefined, streams);
+    return this.toWrite(this.rowAfter({ type: "owner-wrote", state: log.state, records }), undefined, streams);
   }
 
   /** Call it once the store has accepted the write. */
@@ -113,18 +123,28 @@ export class Proposal {
   }
 
   private tags(): string[] {
-    return tagsOf(this.state, this.moment.now);
+    const { state, log, records, moment } = this;
+    if (state.timed.size === 0) return tagsOf(state, moment.now, []);
+    const asks = records.flatMap((record) => (record.type === "ask" && state.ops.get(record.op)) || []);
+    for (const { id } of log.timers.inOrder("askDeadline")) {
+      const ask = state.ops.get(id);
+      if (ask && acceptsAnswer(state, ask, moment.now)) return tagsOf(state, moment.now, [ask, ...asks]);
+    }
+    return tagsOf(state, moment.now, asks);
+  }
+
+  private rowAfter(event: RunEvent): Row {
+    return nextRow(this.log.head, event, this.moment.now);
   }
 
   private toWrite(
-    event: RunEvent,
+    row: Row,
     tags: string[] | undefined,
     notify: boolean,
     expect: Write["expect"] = { length: this.position, epoch: this.moment.epoch },
   ): Write {
-    const { log, moment } = this;
     const entries = seal(this.records, this.previousSum);
-    this.write = { id: log.id, expect, entries, row: nextRow(log.head, event, moment.now), tags, notify };
+    this.write = { id: this.log.id, expect, entries, row, tags, notify };
     return this.write;
   }
 }

@@ -1,10 +1,11 @@
 // The tags by which runs are listed, and the reason for a block, which the run's row keeps.
 import { acceptsAnswer, noticeId } from "../../core/asks.js";
 import type { Reason } from "../../core/errors.js";
+import { nextRow } from "../../core/lifecycle.js";
 import type { LogRecord } from "../../core/records.js";
-import { findOpen, noteKey, type Op, openOps, type RunState } from "../../core/state.js";
+import { findOpen, noteKey, type Op, type RunState } from "../../core/state.js";
 import { heldDoubts } from "../../core/waiting.js";
-import type { Head } from "../../store/store.js";
+import type { Head, Row } from "../../store/store.js";
 import { labelsTopic, listingTags } from "../labels.js";
 
 export const tags = {
@@ -22,7 +23,8 @@ export const tags = {
 
 export const announcedTopic = "announced";
 
-export function tagsOf(state: RunState, now: number): string[] {
+/** `timedAsks` must have the open ask whose deadline is first. */
+export function tagsOf(state: RunState, now: number, timedAsks: readonly Op[]): string[] {
   const all = Array.from(state.touched, tags.pin);
   if (state.pins.size > 0 && !state.end) all.push(tags.pinned);
   if (heldDoubts(state).length > 0) all.push(tags.doubt);
@@ -33,7 +35,7 @@ export function tagsOf(state: RunState, now: number): string[] {
   const isAnnounced = (op: Op) =>
     state.notes.get(noteKey(announcedTopic, noticeId(op)))?.value === JSON.stringify(state.id);
   if (findOpen(state, "asking", (op) => isOpen(op) && !isAnnounced(op))) all.push(tags.unannounced);
-  return [...all, tags.ask, ...listingTags(state, [ask, ...openOps(state, "timed").filter(isOpen)])];
+  return [...all, tags.ask, ...listingTags(state, [ask, ...timedAsks.filter(isOpen)])];
 }
 
 const untaggedTypes = new Set(["result", "failure", "chunk", "intent", "doubt", "sleep", "wait", "child"]);
@@ -46,6 +48,13 @@ function isUntagged(record: LogRecord): boolean {
 /** Whether an owner's records are sure to leave the tags and the status as they are. */
 export function leavesTags(state: RunState, records: readonly LogRecord[]): boolean {
   return !state.end && records.length > 0 && records.every(isUntagged);
+}
+
+/** What the store's `claim` makes of a row: a new owner, with the status and the block as they are. */
+export function claimedRow(head: Head, owner: string): Row {
+  const { status, blocked, updatedAt } = head;
+  const taken = nextRow(head, { type: "taken", owner }, updatedAt);
+  return nextRow(taken, { type: "rescheduled", change: { status, blocked } }, updatedAt);
 }
 
 export interface Block extends Reason {

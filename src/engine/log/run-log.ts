@@ -6,6 +6,7 @@ import { emptyState, type RunState } from "../../core/state.js";
 import { type Head, pastAnyRecord, type Snapshot, type Store, type Write } from "../../store/store.js";
 import { type StoredRecord, unseal } from "./entries.js";
 import { overlayOn } from "./overlay.js";
+import { Timers } from "./timers.js";
 
 export function unknownRun(id: string): OncewardError {
   const message = `There is no run ${quote(id)} in this store. Check the id and the store, or list the runs.`;
@@ -35,8 +36,14 @@ export class RunLog {
   onNews?: () => void;
   private reading?: Promise<void>;
   private nextReading?: Promise<void>;
+  private timerIndex?: Timers;
 
   constructor(readonly id: string) {}
+
+  get timers(): Timers {
+    this.timerIndex ??= new Timers(this);
+    return this.timerIndex;
+  }
 
   /** Rejects with `invalid-state`, naming the position, if any record is damaged, missing or out of order. */
   static async load(store: Store, id: string): Promise<RunLog> {

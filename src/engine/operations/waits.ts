@@ -7,6 +7,7 @@ import { checkOptions } from "../known-options.js";
 import type { Codec } from "../values/codec.js";
 import { checkSchema, type Schema, sameJsonSchema, toJsonSchema, validate } from "../values/schemas.js";
 import type { SignalOptions } from "../workflow/context.js";
+import { recordWait } from "./backlog.js";
 import { type Delivery, decodeOutcome, expire, type Operation, unusable } from "./operation.js";
 
 export function signal(codec: Codec, name: string, options: SignalOptions & { schema?: Schema } = {}): Operation {
@@ -18,7 +19,7 @@ export function signal(codec: Codec, name: string, options: SignalOptions & { sc
     kind: "signal",
     schema,
     abortSignal: checkAbortSignal(options.signal),
-    perform: (owner, op) => owner.submit({ type: "wait", op, name, schema: toJsonSchema(schema), timeout }),
+    perform: (owner, op) => recordWait(owner, { type: "wait", op, name, schema: toJsonSchema(schema), timeout }),
     close: expire,
     deliver: (op) => deliverSignal(codec, op, schema),
   };

@@ -17,8 +17,14 @@ export interface RosterEntry {
   readonly worker: string;
   /** The worker is taken to be gone after this. */
   readonly until: number;
+  /** When it started. */
+  readonly since?: number;
+  /** It lives for one call, and takes no run that is handed to it. */
+  readonly onDemand?: true;
   readonly workflows: readonly string[];
   readonly underWay: readonly WorkUnderWay[];
+  /** Runs that were handed to it. */
+  readonly hasNoRoomFor?: readonly string[];
 }
 
 const cellsPerRead = 16;
@@ -43,7 +49,7 @@ export function workersWith(roster: readonly RosterEntry[], workflow: string, no
   return roster.filter(({ until, workflows }) => until > now && workflows.includes(workflow));
 }
 
-type Description = Pick<RosterEntry, "workflows" | "underWay">;
+export type Description = Omit<RosterEntry, "worker" | "until">;
 
 /** An entry lasts as long as its worker's lease, within these bounds. */
 const life = { least: 3000, most: 15_000 };

@@ -48,7 +48,7 @@ export class QueueState {
   async park({ journal, priority }: Arrival): Promise<boolean> {
     const now = this.env.store.now();
     const due = now + Math.min(Math.max(now - journal.log.head.createdAt, lookAgain.least), lookAgain.most);
-    const row = { status: "running", due, tag: waitingTag(this.name, priority) } as const;
+    const row = { status: "running", due, tags: [waitingTag(this.name, priority)] } as const;
     while (!journal.state.end) if (await journal.release(journal.state.length, row)) return true;
     return false;
   }

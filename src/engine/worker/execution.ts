@@ -2,7 +2,6 @@
 import { OncewardError, quote, type Reason } from "../../core/errors.js";
 import { undoId } from "../../core/ids.js";
 import { nextToUndo } from "../../core/ledger.js";
-import { dueAt } from "../../core/polls.js";
 import { type Op, openOps, type RunState } from "../../core/state.js";
 import { activeObstacle, finalStatus, restingStatus } from "../../core/waiting.js";
 import { blockedRow } from "../blocking.js";
@@ -21,7 +20,7 @@ import type { RunInfo } from "../workflow/plugin.js";
 import type { Resource } from "../workflow/resource.js";
 import type { Workflow } from "../workflow/workflow.js";
 import { finishRequest } from "./ending.js";
-import type { HandOver } from "./hand-over.js";
+import { nextOwner } from "./hand-over.js";
 import { Performer } from "./performer.js";
 import { RunNotes } from "./run-notes.js";
 import type { Stalls } from "./stalls.js";
@@ -32,7 +31,6 @@ export interface Workplace {
   readonly env: Environment;
   readonly lease: Lease;
   readonly registration: Registration;
-  readonly handOver: HandOver;
   readonly stalls: Stalls;
   readonly starter: Starter;
   readonly resources: ReadonlyMap<string, Resource>;
@@ -68,8 +66,6 @@ export class Execution {
   private childrenCancelledAt?: number;
   private leftAtRest = false;
   private moves = 0;
-  /** Once this code is found not to fit the run: whether other workers get to try first. */
-  private handsOver?: boolean;
 
   constructor(
     private readonly place: Workplace,
@@ -137,7 +133,8 @@ export class Execution {
   async run(): Promise<void> {
     const { journal, performer, place } = this;
     try {
-      if (this.state.acting.size + this.state.timed.size > 0) await journal.submit({ type: "advance" });
+      if (this.state.acting.size > 0 || this.nextTimer() <= place.env.store.now())
+        await journal.submit({ type: "advance" });
       const usesResources = this.state.pins.size > 0 || performer.workflow.resources.length > 0;
       if (usesResources && !this.state.end) await performer.pins.check(place.resources);
       for (let turn = 0; !journal.over; turn++) {
@@ -160,7 +157,8 @@ export class Execution {
   private move(): Wait | Promise<Wait> {
     const { state, replay, performer } = this;
     const stop = this.reasonToStop();
-    if (stop) return performer.active.size > 0 ? Infinity : this.stop(stop);
+    if (stop)
+      return performer.active.size > 0 ? Infinity : "code" in stop ? this.handOverOrBlock(stop) : this.release(stop);
     if (state.end) return this.wrapUp();
     if (performer.pins.unchecked) return performer.pins.check(this.place.resources).then(() => 0);
     if (!this.begun || !replay.caughtUp) return this.catchUp();
@@ -178,23 +176,23 @@ export class Execution {
     if (replay.fresh.length >= startsPerTurn) return pause(this.place.env.host, 0).then(() => 0);
     if (replay.fresh.length > 0) return 0;
     const retryAt = performer.startDue(this.wanted);
-    const timed = openOps(state, "timed").filter((op) => dueAt(op) !== undefined);
-    if (performer.active.size > 0 && timed.length === 0 && retryAt === undefined) return Infinity;
+    const timerAt = this.nextTimer();
+    if (performer.active.size > 0 && timerAt === Infinity && retryAt === undefined) return Infinity;
     if (replay.outcome && performer.active.size === 0 && state.acting.size === 0) {
       return this.finish();
     }
-    return this.waitOrPark(timed, retryAt);
+    return this.waitOrPark(timerAt, retryAt);
   }
 
-  private async stop(row: ParkedRow): Promise<Wait> {
-    const { head } = this.journal.log;
-    if (row.status !== "blocked" || row.due === null || !this.replay.trouble) return this.release(row);
-    if (this.handsOver === undefined) {
-      this.handsOver = await this.place.handOver.offer(head);
-      return 0;
-    }
-    if (!this.handsOver) return this.release(row);
-    return this.release(head.blocked === null ? this.again(0) : { ...row, due: this.place.env.store.now() });
+  private nextTimer(): number {
+    return this.state.timed.size === 0 ? Infinity : this.journal.log.timers.next("due");
+  }
+
+  /** A block that other code might not meet is the last resort. */
+  private async handOverOrBlock(reason: Reason): Promise<Wait> {
+    const { length } = this.state;
+    const handOver = await nextOwner(this.place.env, this.journal.log.head);
+    return this.state.length === length ? this.release({ ...this.blockedBy(reason), ...handOver }) : 0;
   }
 
   private closeAborted(): void {
@@ -213,7 +211,8 @@ export class Execution {
     return kind === "effect" || kind === "emit";
   };
 
-  private reasonToStop(): ParkedRow | undefined {
+  /** How to leave the run, or why this code does not fit it. */
+  private reasonToStop(): ParkedRow | Reason | undefined {
     const { state, journal, performer, replay, place } = this;
     if (state.round !== journal.round) {
       performer.dropSteps(() => this.stopped("was rewound"));
@@ -230,10 +229,10 @@ export class Execution {
     if (obstacle) return { ...this.blockedBy(obstacle), due: null };
     if (state.end) {
       const effect = replay.trouble && nextToUndo(state);
-      return effect && !replay.effects.has(effect.id) ? this.blockedBy(replay.trouble as Reason) : undefined;
+      return effect && !replay.effects.has(effect.id) ? replay.trouble : undefined;
     }
-    const reason = replay.trouble ?? performer.blocked;
-    return reason && this.blockedBy(reason);
+    const { blocked } = performer;
+    return replay.trouble ?? (blocked && blocked.code !== "code-changed" ? this.blockedBy(blocked) : blocked);
   }
 
   /** Replays. Nothing starts until the code has made every call that the log holds. */
@@ -252,17 +251,16 @@ export class Execution {
     return 0;
   }
 
-  private waitOrPark(timed: readonly Op[], retryAt = Infinity): Wait | Promise<Wait> {
+  private waitOrPark(timerAt: number, retryAt = Infinity): Wait | Promise<Wait> {
     const { performer, replay, place } = this;
     const now = place.env.store.now();
-    const earliest = (ops: readonly Op[]) => ops.reduce((time, op) => Math.min(time, dueAt(op) as number), Infinity);
-    if (earliest(timed) <= now) return performer.submit({ type: "advance" }).then(() => 0);
-    const wakeAt = Math.min(earliest(timed), retryAt);
+    if (timerAt <= now) return performer.submit({ type: "advance" }).then(() => 0);
+    const wakeAt = Math.min(timerAt, retryAt);
     const untilWake = Math.max(wakeAt - now, 1);
     if (performer.active.size > 0) return untilWake;
     const patience = this.state.end ? 0 : replay.patienceLeft();
     if (patience > 0) return Math.min(patience, untilWake);
-    const goesOnAt = Math.min(earliest(timed.filter((op) => op.kind === "sleep")), retryAt);
+    const goesOnAt = Math.min(timerAt === Infinity ? timerAt : this.journal.log.timers.next("sleep"), retryAt);
     if (goesOnAt - now <= shortWait && place.phase === "open") return untilWake;
     this.leftAtRest = true;
     return this.park({ status: restingStatus(this.state), due: wakeAt === Infinity ? null : wakeAt });
@@ -318,11 +316,11 @@ export class Execution {
       if (undoing) performer.take(id, undoing);
       else {
         const message = `Effect ${quote(effect.id)} had an undo when it fired, and has none now. Bring its undo back.`;
-        return this.release(this.blockedBy({ code: "code-changed", message, facts: { op: effect.id } }));
+        return this.handOverOrBlock({ code: "code-changed", message, facts: { op: effect.id } });
       }
     }
     return this.waitOrPark(
-      [],
+      Infinity,
       performer.startDue((waiting) => waiting === id),
     );
   }

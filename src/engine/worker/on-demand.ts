@@ -5,6 +5,7 @@ import type { Claim, Head, Store } from "../../store/store.js";
 import { checkId, type Duration, invalidArgument, milliseconds } from "../arguments.js";
 import type { Environment } from "../environment.js";
 import { checkKnownOptions } from "../known-options.js";
+import { claimedRow } from "../log/rows.js";
 import { readHead, unknownRun } from "../log/run-log.js";
 import { withRetry } from "../log/submit.js";
 import { Notifier } from "../notifier.js";
@@ -142,9 +143,9 @@ async function claimFamily(env: Environment, run: string, owner: string, workflo
   const heads: Head[] = [];
   let nextDue: Claim["nextDue"] = null;
   for (const head of await familyOf(env, run)) {
-    const { id, length, epoch, status, due, recoveries, blocked } = head;
+    const { id, length, epoch, due } = head;
     if (due === null || !workflows.includes(head.workflow)) continue;
-    const row = { status, owner, epoch: epoch + 1, due: null, recoveries, blocked };
+    const row = claimedRow(head, owner);
     const isWanted = due <= store.now() && heads.length < limit;
     if (isWanted && (await store.append({ id, expect: { length, epoch }, entries: [], row, notify: false })))
       heads.push({ ...head, ...row });

@@ -8,7 +8,7 @@ import { changeRow, create, withRetry } from "../log/submit.js";
 import { Notifier } from "../notifier.js";
 import { giveBack, postpone, releaseAfterError } from "../ownership/giving-back.js";
 import { Lease } from "../ownership/lease.js";
-import { Registration, readRoster, type WorkUnderWay } from "../ownership/roster.js";
+import { type Description, Registration, readRoster, type WorkUnderWay } from "../ownership/roster.js";
 import { Queues } from "../queue/queues.js";
 import { RecentMap } from "../recent-map.js";
 import type { Replay } from "../replay/replay.js";
@@ -17,7 +17,7 @@ import type { Workflow } from "../workflow/workflow.js";
 import { Backlogs } from "./backlogs.js";
 import { crashLoopRow, suspicion } from "./crash-loop.js";
 import { Execution, type Workplace } from "./execution.js";
-import { HandOver } from "./hand-over.js";
+import { adopt } from "./hand-over.js";
 import { Jobs } from "./jobs.js";
 import { Stalls } from "./stalls.js";
 import type { NewRun, Starter } from "./starter.js";
@@ -56,7 +56,6 @@ const mostSlowRuns = 1000;
 export class Worker implements Workplace, Starter {
   readonly lease: Lease;
   readonly registration: Registration;
-  readonly handOver: HandOver;
   readonly stalls: Stalls;
   readonly starter: Starter = this;
   readonly resources: ReadonlyMap<string, Resource>;
@@ -71,6 +70,9 @@ export class Worker implements Workplace, Starter {
   /** Code that parked goes on in place for as long as its log stays in the cache. */
   private readonly suspended = new WeakMap<RunLog, Replay>();
   private readonly slowness = new RecentMap<string, number>(mostSlowRuns);
+  private readonly since: number;
+  /** Runs that are in this worker's name, and that it does not hold. They get the next room. */
+  private toAdopt: Pick<Head, "id" | "epoch">[] = [];
   private unwatch?: () => void;
   private looping?: Promise<void>;
   private stopped = false;
@@ -84,7 +86,7 @@ export class Worker implements Workplace, Starter {
     this.resources = options.resources;
     this.lease = new Lease(env, options.leaseMs);
     this.registration = new Registration(env, this.lease, () => this.describe());
-    this.handOver = new HandOver(env, this.lease.worker);
+    this.since = env.store.now();
     this.stalls = new Stalls(env, this.lease);
     this.jobs = new Jobs(env.host);
     this.backlogs = new Backlogs(options.workflows);
@@ -110,7 +112,7 @@ export class Worker implements Workplace, Starter {
   async start(log: RunLog, run: NewRun): ReturnType<Starter["start"]> {
     const { env, lease } = this;
     const workflow = this.options.workflows.get(run.origin.workflow);
-    if (!workflow || this.room() <= 0 || this.held.has(log.id) || !lease.heldSince(Infinity))
+    if (!workflow || this.room() <= this.toAdopt.length || this.held.has(log.id) || !lease.heldSince(Infinity))
       return create(env, log, run);
     const holding = this.hold({ id: log.id, epoch: 0, recoveries: 0 });
     const sentAt = env.host.elapsed();
@@ -167,11 +169,13 @@ export class Worker implements Workplace, Starter {
     await Promise.all([this.lease.retire(), this.registration.publish()]);
   }
 
-  private describe(): { workflows: string[]; underWay: WorkUnderWay[] } | undefined {
+  private describe(): Description | undefined {
     if (this.stopped) return undefined;
     const now = this.env.store.now();
     const underWay = [...this.held.values()].flatMap(({ execution }) => execution?.underWay(now) ?? []);
-    return { workflows: this.phase === "open" ? [...this.options.workflows.keys()] : [], underWay };
+    const workflows = this.phase === "open" ? [...this.options.workflows.keys()] : [];
+    const hasNoRoomFor = this.toAdopt.slice(this.room(), mostSlowRuns).map(({ id }) => id);
+    return { since: this.since, onDemand: this.options.onDemand && true, workflows, underWay, hasNoRoomFor };
   }
 
   private enter(phase: Workplace["phase"]): void {
@@ -217,14 +221,14 @@ export class Worker implements Workplace, Starter {
   private async claim(): Promise<number | null> {
     const { store, host } = this.env;
     await this.lease.ensure();
+    if (this.toAdopt.length > 0) await this.adoptSome();
     const limit = Math.max(0, Math.min(this.room(), mostClaimedAtOnce));
     const sentAt = host.elapsed();
     this.wasFull = limit === 0;
-    const { backlogs, handOver } = this;
+    const { backlogs } = this;
     const { onDemand } = this.options;
     const wasIdle = this.held.size === 0;
-    const wanted = backlogs.inTurn().filter((name) => !handOver.standsBackFrom(name));
-    const claiming = (onDemand ?? store).claim(this.lease.worker, wanted, limit);
+    const claiming = (onDemand ?? store).claim(this.lease.worker, backlogs.inTurn(), limit);
     this.track("", undefined, () => claiming.catch(() => {}));
     const { heads, nextDue } = await claiming;
     // A failover can lose renewals. Workers would then take each other for dead, turn by turn, until the next heartbeat.
@@ -233,6 +237,14 @@ export class Worker implements Workplace, Starter {
     const skippedSome = limit > 0 && backlogs.afterClaim(heads, limit);
     if (wasIdle && heads.length === 0 && !skippedSome) onDemand?.onIdle(nextDue);
     return skippedSome ? store.now() : nextDue;
+  }
+
+  private async adoptSome(): Promise<void> {
+    const sentAt = this.env.host.elapsed();
+    const runs = this.toAdopt.splice(0, this.room()).filter(({ id, epoch }) => this.held.get(id)?.epoch !== epoch);
+    const adopting = adopt(this.env, this.lease.worker, runs);
+    this.track("", undefined, () => adopting.catch(() => {}));
+    this.takeOn(await adopting, sentAt);
   }
 
   private takeOn(heads: readonly Head[], claimedAt: number): void {
@@ -259,10 +271,10 @@ export class Worker implements Workplace, Starter {
       const run = owned.get(id);
       if (execution && (run?.epoch !== epoch || run.length > execution.journal.state.length)) execution.journal.hear();
     }
-    // A reply was lost, so no execution knows of these.
-    for (const { id, epoch } of owned.values()) {
-      if (this.held.get(id)?.epoch !== epoch) await postpone(this.env, { id, epoch }, 0);
-    }
+    const unknown = [...owned.values()].filter(({ id, epoch }) => this.held.get(id)?.epoch !== epoch);
+    this.toAdopt = this.phase === "open" && !this.options.onDemand ? unknown : [];
+    if (this.toAdopt.length === 0) for (const run of unknown) await postpone(this.env, run, 0);
+    else if (this.room() > 0) this.notifier.notify();
   }
 
   private hold({ id, epoch, recoveries }: Pick<Head, "id" | "epoch" | "recoveries">): Holding {

@@ -7,7 +7,7 @@ import { ArchiveWriter } from "./archive.js";
 import { allCells, headPages } from "./selection.js";
 
 export interface ExportOptions {
-  /** Only these runs, with their parents, children, forks and bases. By default, every run. */
+  /** Only these runs, with their parents, children, generations, forks and bases. By default, every run. */
   readonly ids?: readonly string[];
 }
 

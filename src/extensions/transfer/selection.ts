@@ -1,5 +1,6 @@
 // Which runs and cells an export holds, a page at a time. Runs come oldest first, so a base is before its forks.
 import { OncewardError, quote } from "../../core/errors.js";
+import { stemsOf } from "../../engine/seam.js";
 import type { Cell, Filter, Head, Store } from "../../store/store.js";
 
 const pageSize = 500;
@@ -9,7 +10,7 @@ export async function* headPages(store: Store, ids: readonly string[] | undefine
   else yield* pages(store, {});
 }
 
-async function* pages(store: Store, filter: Pick<Filter, "parent" | "base">): AsyncGenerator<Head[]> {
+async function* pages(store: Store, filter: Pick<Filter, "parent" | "base" | "idPrefix">): AsyncGenerator<Head[]> {
   for (let after: number | undefined; ; ) {
     const page = await store.list({ ...filter, oldestFirst: true, after, limit: pageSize });
     if (page.length === 0) return;
@@ -18,10 +19,11 @@ async function* pages(store: Store, filter: Pick<Filter, "parent" | "base">): As
   }
 }
 
-/** These runs and all that are tied to them. A parent that moved without its child would start the child again. */
+/** These runs and all that are tied to them. One that moved without its child or successor would start that again. */
 async function family(store: Store, ids: readonly string[]): Promise<Head[]> {
   const heads: Head[] = [];
   const wanted = new Set(ids);
+  const stems = new Set<string>();
   for (const id of wanted) {
     const head = (await store.read(id, 0, 0))?.head;
     if (!head && ids.includes(id)) {
@@ -35,8 +37,20 @@ async function family(store: Store, ids: readonly string[]): Promise<Head[]> {
     for (const filter of [{ parent: id }, { base: id }]) {
       for await (const page of pages(store, filter)) for (const relative of page) wanted.add(relative.id);
     }
+    for (const stem of stemsOf(id).filter((one) => !stems.has(one))) {
+      stems.add(stem);
+      for (const generation of await generations(store, stem, head.workflow)) wanted.add(generation);
+    }
   }
   return heads.sort((a, b) => a.serial - b.serial);
+}
+
+/** By their ids alone, so that a damaged or pruned log hides none. */
+async function generations(store: Store, stem: string, workflow: string): Promise<string[]> {
+  const first = (await store.read(stem, 0, 0))?.head;
+  const found = first ? [first] : [];
+  for await (const page of pages(store, { idPrefix: `${stem}~` })) found.push(...page);
+  return found.filter((head) => head.workflow === workflow && stemsOf(head.id).includes(stem)).map(({ id }) => id);
 }
 
 export async function* allCells(store: Store): AsyncGenerator<Cell & { key: string }> {
