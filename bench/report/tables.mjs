@@ -24,7 +24,7 @@ const columns = {
     undos: "Undos",
     generations: "Generations",
   },
-  "fan-out": { peak: "Peak resident, MB", loopMax: "Longest event-loop delay, ms" },
+  "fan-out": { peak: "Peak resident, MB", loopMax: "Longest event-loop delay, ms", callsAlone: "The bare calls, ms" },
   "long-run": {
     shortTurn: "A turn at 300 records, ms",
     longTurn: "At 30,000",

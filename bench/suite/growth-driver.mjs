@@ -1,10 +1,13 @@
 // The process in which a run's cost is measured against its size.
+import { AsyncLocalStorage } from "node:async_hooks";
 import { monitorEventLoopDelay } from "node:perf_hooks";
+import { setTimeout as pause } from "node:timers/promises";
 import { open, workflow } from "../../dist/index.js";
 import { serveParent } from "../../test/support/calls.mjs";
 import { median } from "./statistics.mjs";
 
 const range = (size) => [...Array(size).keys()];
+const documentOf = (n) => String(n).padEnd(1024);
 const child = workflow("child", {}, (ctx) => ctx.step("work", () => "ok"));
 
 const shapes = {
@@ -24,7 +27,7 @@ const shapes = {
     await ctx.signal("message");
     return left > 1 ? ctx.continueAsNew(left - 1) : "ok";
   },
-  documents: (ctx, size) => Promise.all(range(size).map((n) => ctx.child("child", child, String(n).padEnd(1024)))),
+  documents: (ctx, size) => Promise.all(range(size).map((n) => ctx.child("child", child, documentOf(n)))),
   async chat(ctx) {
     for (;;) {
       const tokens = await ctx.signal("message");
@@ -69,8 +72,18 @@ serveParent({
   async fanOut(size) {
     const delays = monitorEventLoopDelay({ resolution: 1 });
     delays.enable();
+    // It takes no reading until its timer has fired once.
+    await pause(10);
     await carryOut("documents", size);
     return { peak: process.resourceUsage().maxRSS / 1000, loopMax: delays.max / 1e6 };
+  },
+  /** What bounds the fan-out's longest delay: its loop, with calls that only copy their input and make a promise. */
+  callsAlone(size) {
+    const began = performance.now();
+    const calls = [];
+    const call = (input) => new Promise((resolve) => calls.push({ input: JSON.stringify(input), resolve }));
+    void new AsyncLocalStorage().run({}, () => Promise.all(range(size).map((n) => call(documentOf(n)))));
+    return performance.now() - began;
   },
   /** A turn is a signal, a step that emits five tokens, and the wait for the next message. */
   async chat(records) {

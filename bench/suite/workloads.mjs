@@ -98,7 +98,7 @@ async function resume(lab) {
       };
     });
   return sideBySide({
-    1000: await after(engines, 1000),
+    1000: await after(withStores(engines), 1000),
     10000: await after(onceward, 10_000),
     100000: await after(["onceward-sqlite"], 100_000),
   });
@@ -106,7 +106,7 @@ async function resume(lab) {
 
 function answer(lab) {
   const group = 20;
-  return lab.interleave([...onceward, "dbos"], 3, async (name) => {
+  return lab.interleave([...withStores(onceward), "dbos"], 3, async (name) => {
     const store = await lab.newStore(name);
     const worker = await lab.open(name, store);
     const client = await lab.open(name, store, { asClient: true });
@@ -209,11 +209,13 @@ function growth(lab) {
 }
 
 function fanOut(lab) {
-  return lab.interleave(
-    onceward,
-    1,
-    (name) => async () => (await lab.openGrowth(name)).call("fanOut", lab.size(10_000)),
-  );
+  return lab.interleave(onceward, 3, (name) => async () => {
+    async function inNewProcess(method) {
+      const process = await lab.openGrowth(name);
+      return process.call(method, lab.size(10_000)).finally(() => process.kill());
+    }
+    return { ...(await inNewProcess("fanOut")), callsAlone: await inNewProcess("callsAlone") };
+  });
 }
 
 function longRun(lab) {

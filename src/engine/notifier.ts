@@ -3,12 +3,12 @@ import type { Host } from "./host.js";
 /** Lets one waiter sleep until something happens. A notification with no waiter is kept for the next one. */
 export class Notifier {
   private notified = false;
-  private wake?: () => void;
+  private wake?: (notified: boolean) => void;
 
   constructor(private readonly host: Host) {}
 
   readonly notify = (): void => {
-    if (this.wake) this.wake();
+    if (this.wake) this.wake(true);
     else this.notified = true;
   };
 
@@ -25,7 +25,7 @@ export class Notifier {
         resolve(notified);
       };
       const callOff = ms === Infinity ? undefined : this.host.after(ms, () => end(false));
-      this.wake = () => end(true);
+      this.wake = end;
     });
   }
 }

@@ -67,10 +67,13 @@ onEveryStore((fresh) => {
     const append = (write) =>
       refusals-- > 0 ? Promise.reject(new OncewardError("store-full", "The disk is full.")) : store.append(write);
     const flow = paying(() => reply.opened, { timeout: 10 });
-    const { engine } = await runOn({ ...wrapped(store), append }, flow);
+    const reported = [];
+    const onError = ({ code }) => reported.push(code);
+    const { engine } = await runOn({ ...wrapped(store), append }, flow, undefined, { onError });
     refusals = 2;
     reply.open("late");
     expect((await until(engine, "run", ({ status }) => status === "done")).result).toBe("late");
+    expect(reported).toEqual(["store-full"]);
   });
 
   test("a call that succeeds after it was said not to have happened is reported", async () => {

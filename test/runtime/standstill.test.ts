@@ -149,17 +149,20 @@ onEveryStore((fresh) => {
     for (const { id } of handed) expect((await client.settled(id)).result).toBe("eur");
   });
 
-  test("a run that fits no worker is tried by each, and then blocked", async () => {
-    const store = await fresh();
-    const tried = new Set();
-    for (const worker of [1, 2, 3]) {
-      const input = z.string().refine(() => !tried.add(worker));
-      await engineOn(store, [workflow("w", { input }, () => "never")]);
-    }
-    const client = await engineOn(store);
-    const { reason } = await client.settled(await client.start(accepting(["eur"]), "eur"));
-    expect([reason.code, tried.size]).toEqual(["code-changed", 3]);
-  });
+  test.each([undefined, { concurrency: 1 }])(
+    "a run that fits no worker is tried by each, and then blocked: queue %j",
+    async (queue) => {
+      const store = await fresh();
+      const tried = new Set();
+      for (const worker of [1, 2, 3]) {
+        const input = z.string().refine(() => !tried.add(worker));
+        await engineOn(store, [workflow("w", { input, queue }, () => "never")]);
+      }
+      const client = await engineOn(store);
+      const { reason } = await client.settled(await client.start(accepting(["eur"]), "eur"));
+      expect([reason.code, tried.size]).toEqual(["code-changed", 3]);
+    },
+  );
 
   test("settled can stop at an ask that is raced with a day's sleep", async () => {
     const flow = workflow("w", {}, (ctx) => Promise.race([ctx.ask("approve"), ctx.sleep("give up", "1d")]));

@@ -54,6 +54,9 @@ onEveryStore((fresh) => {
     const engine = await engineOn(await fresh(), [reader()]);
     const held = await withBacklog(engine, 99);
     expect((await engine.history(held)).length).toBeLessThan(5);
+    // Older code must stop at the backlog's note, and can read all else.
+    const { entries } = await engine.store.read(held, 0);
+    expect(entries.map(({ body }) => body.slice(0, 6))).toEqual(['{"v":2', '{"v":3', '{"v":2']);
     for (const item of range(90, 96)) await engine.signal("run", "item", item);
     await engine.answer(held, "go on", true);
     expect((await engine.settled("run")).status).toBe("waiting");

@@ -95,14 +95,7 @@ export async function viewOf(env: Environment, id: string, standstills?: Standst
   } catch (error) {
     const head = hasCode(error, "invalid-state") && (await readHead(env.store, id));
     if (!head) throw error;
-    return {
-      ...outline(head),
-      status: "blocked",
-      reason: plainReason(error as Reason),
-      asks: [],
-      doubts: [],
-      pins: {},
-    };
+    return { ...outline(head, "blocked"), reason: plainReason(error as Reason) };
   }
 }
 
@@ -110,7 +103,7 @@ export async function viewOfLog(env: Environment, log: RunLog, standstills = new
   const view = ownView(env, log);
   const children = log.state.end ? [] : openChildren(log.state);
   const standstill = view.reason || finalStatus(log.state) ? undefined : await standstills.of(log);
-  const own = standstill ? { ...view, standstill } : view;
+  const own: RunView = Object.assign(view, standstill && { standstill });
   if (children.length === 0) return own;
   const below = (await mapInBatches(env.host, children, ({ id }) => childView(env, id, standstills))).filter(
     (view) => view?.parent === own.id,
@@ -173,25 +166,25 @@ export function ownView({ codec, store }: Environment, { head, state }: RunLog):
     const name = nameOf(op.id) === "$undo" ? `undo ${nameOf(op.id.slice(0, op.id.lastIndexOf("/")))}` : nameOf(op.id);
     return { id: prefix + op.handle, name, key, run, cause, ...extras };
   });
-  return {
-    ...outline(head),
-    status,
-    ...(ended === "done" && (next === undefined ? { result: codec.show(value as string) } : { next })),
-    ...(state.end?.status === "failed" && { error: errorView(codec.show(value as string)) }),
-    ...(status === "failed" && !state.end && { error: lastTurnError<ErrorView>(state) }),
-    ...(state.end?.keepsEffects && { keepsEffects: true }),
-    ...(reason && { reason: plainReason(reason) }),
-    asks,
-    doubts,
-    ...labelsView(state),
-    ...publishedView(codec, state),
-    ...(startsAt !== undefined && { startsAt }),
-    pins: Object.fromEntries(Array.from(state.pins.values(), ({ name, version }) => [name, version])),
-  };
+  const pins = Object.fromEntries(Array.from(state.pins.values(), ({ name, version }) => [name, version]));
+  // Spreads would make V8 build new hidden classes for each view.
+  return Object.assign(
+    outline(head, status, asks, doubts, pins),
+    ended === "done" && (next === undefined ? { result: codec.show(value as string) } : { next }),
+    state.end?.status === "failed" && { error: errorView(codec.show(value as string)) },
+    status === "failed" && !state.end && { error: lastTurnError<ErrorView>(state) },
+    state.end?.keepsEffects && { keepsEffects: true },
+    reason && { reason: plainReason(reason) },
+    labelsView(state),
+    publishedView(codec, state),
+    startsAt !== undefined && { startsAt },
+  );
 }
 
-function outline({ id, workflow, parent, base, createdAt, updatedAt }: Head) {
-  return { id, workflow, ...(parent !== null && { parent }), ...(base && { forkOf: base.id }), createdAt, updatedAt };
+function outline(head: Head, status: Status, asks: AskView[] = [], doubts: DoubtView[] = [], pins = {}): RunView {
+  const { id, workflow, parent, base, createdAt, updatedAt } = head;
+  const view = { id, workflow, createdAt, updatedAt, status, asks, doubts, pins };
+  return Object.assign(view, parent !== null && { parent }, base && { forkOf: base.id });
 }
 
 function plainReason({ code, message, facts }: Reason): Reason {

@@ -20,7 +20,7 @@ const loadsAtOnce = 2;
 export class LogCache {
   /** Least recently used first. */
   private readonly recent = new Map<string, { log: RunLog; bytes: number }>();
-  private readonly inUse = new Map<string, { log: RunLog; users: number }>();
+  private readonly inUse = new Map<string, { log?: RunLog; users: number }>();
   private readonly loading = new Map<string, Set<Promise<unknown>>>();
   private bytes = 0;
 
@@ -60,12 +60,14 @@ export class LogCache {
   /** Shares a log that its owner or a reader keeps in memory anyway, until the function that this gives is called. */
   share(log: RunLog): () => void {
     const shared = this.inUse.get(log.id);
-    const use = shared?.log === log ? shared : { log, users: 0 };
+    const use: NonNullable<typeof shared> = shared?.log === log ? shared : { log, users: 0 };
     use.users++;
     this.inUse.set(log.id, use);
     return () => {
       if (--use.users > 0 || this.inUse.get(log.id) !== use) return;
       this.inUse.delete(log.id);
+      // The map's discarded tables would keep the log until a full collection.
+      use.log = undefined;
       this.keep(log);
     };
   }

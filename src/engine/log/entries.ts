@@ -17,7 +17,10 @@ export function seal(records: readonly StoredRecord[], previousSum: string): Ent
   let sum = previousSum;
   return records.map((record) => {
     const fields: Record<string, unknown> = { v: formatOf(record) };
-    for (const key in record) if (key !== "value") fields[key] = record[key as keyof StoredRecord];
+    for (const key in record) {
+      const field = record[key as keyof StoredRecord];
+      if (field !== undefined && key !== "value") fields[key] = field;
+    }
     const header = JSON.stringify(fields);
     const body = "value" in record && record.value !== undefined ? `${header}\n${record.value}` : header;
     sum = checksum(sum + body);

@@ -3,11 +3,12 @@ import { type Command, type CommandOf, type Decision, type OwnerRequest, refuse 
 import { hasCode } from "../../core/errors.js";
 import type { ParkedRow as ReleasedRow } from "../../core/lifecycle.js";
 import type { RunState } from "../../core/state.js";
-import type { Sql } from "../../store/store.js";
+import type { Sql, Write } from "../../store/store.js";
 import type { Environment } from "../environment.js";
 import { pause } from "../host.js";
 import { Proposal } from "./proposal.js";
 import type { RunLog } from "./run-log.js";
+import { retryThroughOutage } from "./submit.js";
 
 /** An owner sends some of a client's commands too, for what it finds out itself. */
 export type JournalRequest = OwnerRequest | CommandOf<"note" | "resolve" | "return" | "revoke">;
@@ -20,8 +21,10 @@ type AnyRequest = JournalRequest | CommandOf<"answer" | "signal">;
 export type ParkedRow = ReleasedRow & { readonly tags?: readonly string[]; readonly owner?: string };
 
 type Task =
-  | { readonly command: Command; resolve(decision: Decision): void }
+  | { readonly command: Command; first?(decision: Decision): void; resolve(decision: Decision): void }
   | { readonly command?: undefined; alone(): Promise<void> };
+
+const resolved = Promise.resolve();
 
 export class Journal {
   readonly epoch: number;
@@ -63,9 +66,9 @@ export class Journal {
     return this.abandoned || this.broken !== undefined || epoch !== this.epoch || owner !== this.owner;
   }
 
-  /** Resolves once the decision is durable, however long the store is away. It never rejects. */
-  submit(request: JournalRequest): Promise<Decision> {
-    return new Promise((resolve) => this.enqueue({ command: this.fenced(request), resolve }));
+  /** Resolves once the decision is durable, however long the store is away. It never rejects. `first` hears before that. */
+  submit(request: JournalRequest, first?: (decision: Decision) => void): Promise<Decision> {
+    return new Promise((resolve) => this.enqueue({ command: this.fenced(request), first, resolve }));
   }
 
   /**
@@ -79,7 +82,8 @@ export class Journal {
         const proposal = this.propose();
         for (const request of requests) proposal.add(this.fenced(request));
         const refusal = proposal.decisions.find(({ refused }) => refused);
-        if (refusal || (await this.write(proposal, rest))) return refusal ?? { records: proposal.records };
+        if (refusal || (await this.write(proposal, proposal.asOwner(rest))))
+          return refusal ?? { records: proposal.records };
       }
       return refuse("stale-epoch");
     });
@@ -100,17 +104,21 @@ export class Journal {
     });
   }
 
-  /** Writes the row and the tags as they are for a run at work. */
-  restate(): Promise<void> {
+  /** Writes the row and the tags as they are for a run at work, and these tags too. */
+  restate(tags: readonly string[]): Promise<void> {
     return this.alone(undefined, async () => {
-      while (!this.over && !(await this.write(this.propose())));
+      for (let landed = false; !landed && !this.over; ) {
+        const proposal = this.propose();
+        landed = await this.write(proposal, proposal.asRestated(tags));
+      }
     });
   }
 
   /** Gives the run up, unless its log is no longer `length` long. Resolves to whether it is out of our hands. */
   release(length: number, rest: ParkedRow): Promise<boolean> {
     return this.alone(true, async () => {
-      if (this.state.length === length) await this.write(this.propose(), rest);
+      const proposal = this.propose();
+      if (this.state.length === length) await this.write(proposal, proposal.asOwner(rest));
       return this.over;
     });
   }
@@ -175,37 +183,48 @@ export class Journal {
 
   private enqueue(task: Task): void {
     this.tasks.push(task);
-    if (!this.working) void this.work();
-  }
-
-  private async work(): Promise<void> {
+    if (this.working) return;
     this.working = true;
     // Commands that are made in one go share the first write too.
-    await undefined;
-    for (let first = this.tasks[0]; first; first = this.tasks[0]) {
-      try {
-        if (first.command) await this.writeBatch();
-        else await (this.tasks.shift() as typeof first).alone();
-      } catch (error) {
-        this.broken = error;
-        this.onNews();
-      }
-    }
-    this.working = false;
+    void resolved.then(this.workOn);
   }
 
-  private async writeBatch(): Promise<void> {
+  /** Callbacks in place of awaits, since each step comes this way and each promise costs it a microsecond. */
+  private readonly workOn = (): void => {
+    const [first] = this.tasks;
+    this.working = first !== undefined;
+    try {
+      if (first?.command) this.writeBatch();
+      else if (first) (this.tasks.shift() as typeof first).alone().then(this.workOn, this.breakDown);
+    } catch (error) {
+      this.breakDown(error);
+    }
+  };
+
+  private readonly breakDown = (error: unknown): void => {
+    this.broken = error;
+    this.onNews();
+    void resolved.then(this.workOn);
+  };
+
+  private writeBatch(): void {
     const proposal = this.propose();
     for (const { command } of this.tasks) {
       if (!command || proposal.isFull) break;
       if (this.over) proposal.decisions.push(refuse("stale-epoch"));
       else proposal.add(command);
     }
-    // If a client wrote first, the same commands are decided again. No work is redone.
-    if (proposal.records.length > 0 && !(await this.write(proposal))) return;
-    const { decisions } = proposal;
-    for (const [index, task] of this.tasks.splice(0, decisions.length).entries())
-      if (task.command) task.resolve(decisions[index] as Decision);
+    const afterWrite = (landed: boolean) => {
+      // If a client wrote first, the same commands are decided again. No work is redone.
+      for (const decision of landed ? proposal.decisions : []) {
+        const task = this.tasks.shift() as Extract<Task, { command: Command }>;
+        task.first?.(decision);
+        task.resolve(decision);
+      }
+      this.workOn();
+    };
+    if (proposal.records.length === 0) afterWrite(true);
+    else this.send(proposal, proposal.asOwner(), afterWrite, this.breakDown);
   }
 
   private propose(): Proposal {
@@ -213,45 +232,45 @@ export class Journal {
   }
 
   /** False if the run moved first; the log is then up to date. */
-  private async write(proposal: Proposal, parked?: ParkedRow): Promise<boolean> {
+  private write(proposal: Proposal, write: Write): Promise<boolean> {
+    return new Promise((resolve, reject) => this.send(proposal, write, resolve, reject));
+  }
+
+  private send(proposal: Proposal, write: Write, done: (landed: boolean) => void, fail: (error: unknown) => void) {
     const { store, host } = this.env;
-    const write = proposal.asOwner(parked);
     const sentAt = host.elapsed();
-    let tries = 0;
-    const landed = await this.retryUntilStored(() => {
-      tries++;
-      return store.append(write);
-    });
-    if (!landed) {
-      await this.catchUp();
+    const onReply = (landed: boolean | undefined, replyWasLost = false): void => {
       // After a lost reply, the write that came first may be this very one.
-      return tries > 1 && proposal.isInLog();
-    }
-    proposal.landed();
-    this.confirmedAt = sentAt;
-    if (write.notify) this.notified++;
-    // One of the hints was the echo of this write.
-    if (write.notify && this.hints > 0) this.hints--;
-    return true;
+      if (!landed)
+        return void this.catchUp()
+          .then(() => done(replyWasLost && proposal.isInLog()))
+          .catch(fail);
+      try {
+        proposal.landed();
+        this.confirmedAt = sentAt;
+        if (write.notify) this.notified++;
+        // One of the hints was the echo of this write.
+        if (write.notify && this.hints > 0) this.hints--;
+        done(true);
+      } catch (error) {
+        fail(error);
+      }
+    };
+    const append = () => store.append(write);
+    append().then(onReply, (error) =>
+      this.retryUntilStored(append, error).then((landed) => onReply(landed, true), fail),
+    );
   }
 
   private async catchUp(): Promise<void> {
+    if (this.abandoned) return;
     const sentAt = this.env.host.elapsed();
-    await this.retryUntilStored(() => this.log.catchUp(this.env.store));
+    const read = () => this.log.catchUp(this.env.store);
+    await read().catch((error) => this.retryUntilStored(read, error));
     if (!this.abandoned) this.confirmedAt = sentAt;
   }
 
-  /** A result in memory outlasts a full disk or a restart of the database. Undefined once abandoned. */
-  private async retryUntilStored<Result>(call: () => Promise<Result>): Promise<Result | undefined> {
-    for (let delay = 10; !this.abandoned; delay = Math.min(delay * 2, 1000)) {
-      try {
-        return await call();
-      } catch (error) {
-        if (!hasCode(error, "store-full", "store-unavailable")) throw error;
-        if (delay === 10) this.env.report(error);
-        await pause(this.env.host, delay);
-      }
-    }
-    return undefined;
+  private retryUntilStored<Result>(call: () => Promise<Result>, error: unknown): Promise<Result | undefined> {
+    return retryThroughOutage(this.env, call, error, () => this.abandoned);
   }
 }

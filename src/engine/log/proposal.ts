@@ -90,6 +90,11 @@ export class Proposal {
     return this.toWrite(row, this.tags(), true);
   }
 
+  asRestated(tags: readonly string[]): Write {
+    const row = this.rowAfter({ type: "owner-wrote", state: this.state, records: this.records });
+    return this.toWrite(row, [...this.tags(), ...tags], true);
+  }
+
   /** With `parked`, the owner gives the run up. */
   asOwner(parked?: ParkedRow): Write {
     const { records, log } = this;

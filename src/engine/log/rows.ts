@@ -21,6 +21,9 @@ export const tags = {
   pinned: "pinned",
 } as const;
 
+/** Starts the tag of each worker that a run was handed to, or whose code did not fit it. */
+export const triedPrefix = "tried:";
+
 export const announcedTopic = "announced";
 
 /** `timedAsks` must have the open ask whose deadline is first. */

@@ -26,6 +26,30 @@ export async function withRetry<Result>(env: Environment, work: (again: boolean)
   }
 }
 
+/**
+ * For a call that has failed with `error`, and whose value only this process has. It outlasts a full disk or a restart
+ * of the database. Undefined once given up.
+ */
+export async function retryThroughOutage<Result>(
+  env: Environment,
+  call: () => Result | Promise<Result>,
+  error: unknown,
+  isGivenUp?: () => boolean,
+): Promise<Result | undefined> {
+  for (let delay = 10, failure = error; ; delay = Math.min(delay * 2, 1000)) {
+    if (!hasCode(failure, "store-full", "store-unavailable")) throw failure;
+    if (delay === 10) env.report(failure);
+    // What is never given up must keep no process alive.
+    await new Promise<void>((resolve) => env.host.after(delay, resolve, { background: !isGivenUp }));
+    if (isGivenUp?.()) return undefined;
+    try {
+      return await call();
+    } catch (next) {
+      failure = next;
+    }
+  }
+}
+
 interface Submission {
   readonly command: Command;
   resolve(decision: Decision): void;
@@ -112,7 +136,7 @@ function writeSome(env: Environment, log: RunLog, backlog: readonly Submission[]
 /**
  * Stores a new run: `log`, which is empty or a prefix, and what the commands add to it. The first command must be
  * accepted; the others may be refused. With an `owner`, that worker holds the run from its first moment.
- * Resolves to the refusal, to "taken" if the id is, or to "created".
+ * Resolves to the refusal, to "created", or to "taken" if the id is, and then `log` is spent.
  */
 export async function create(
   env: Environment,
@@ -120,8 +144,10 @@ export async function create(
   run: { origin: Origin; commands: readonly Command[]; owner?: string },
 ): Promise<"created" | "taken" | Decision> {
   const proposal = new Proposal(log, log.moment(env.store));
-  const [first] = run.commands.map((command) => proposal.add(command));
-  if (first?.refused) return first;
+  for (const [index, command] of run.commands.entries()) {
+    const decision = proposal.addToLog(command);
+    if (index === 0 && decision.refused) return decision;
+  }
   const write = proposal.asNewRun(run.origin, run.owner ?? null);
   if (!(await withRetry(env, () => env.store.append(write)))) return "taken";
   proposal.landed();

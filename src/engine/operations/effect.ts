@@ -6,6 +6,7 @@ import type { DoubtCause, Recovery, Value } from "../../core/records.js";
 import type { Op } from "../../core/state.js";
 import { checkFunction, invalidArgument, optionalMilliseconds } from "../arguments.js";
 import { checkOptions } from "../known-options.js";
+import { retryThroughOutage } from "../log/submit.js";
 import type { Codec } from "../values/codec.js";
 import { asksForNewKey, isDefinite, neverReachedTheKey } from "../values/marks.js";
 import { isMcpError, mcpError } from "../values/mcp-errors.js";
@@ -15,7 +16,7 @@ import type { EffectAttempt, EffectOptions, Finding, Lookup, RecoveryOption, Wit
 import { type DeclaredInput, declareInput } from "./input.js";
 import { effectKey, keyLifetimeOf } from "./keys.js";
 import { deliverResult, type Operation, type Owner } from "./operation.js";
-import { awaitOverdue, sendThroughOutage, submitAsClient, trackCall } from "./pending-calls.js";
+import { awaitOverdue, submitAsClient, trackCall } from "./pending-calls.js";
 import { oneAttempt, type RetryPolicy, recoveryAttempts, retryPolicy, retryTime } from "./retry.js";
 
 type Options = EffectOptions & { schema?: Schema };
@@ -220,7 +221,7 @@ export class Effect implements Operation {
       });
     };
     call
-      .then((outcome) => sendThroughOutage(env, () => whenBack(outcome)))
+      .then((outcome) => whenBack(outcome)?.catch((error) => retryThroughOutage(env, () => whenBack(outcome), error)))
       .catch((error) => env.report(lateOutcomeLost(journal.state.id, op.id, error)));
   }
 

@@ -34,6 +34,14 @@ export interface Owner {
 /** What workflow code gets from a settled operation. */
 export type Delivery = { readonly value: unknown } | { readonly error: unknown };
 
+/** An ask's question or a child's input, by which the call can find its record out of order. */
+export interface Subject {
+  /** It may be costly to read. */
+  readonly digest: Digest;
+  /** Also says which of the equal calls this is. `Occurrences` sets it. */
+  uniqueDigest?: () => Digest;
+}
+
 export interface Operation {
   readonly kind: OpKind;
   /** What an answer, message or result must fit. */
@@ -41,8 +49,7 @@ export interface Operation {
   readonly input?: DeclaredInput;
   /** It changes the world: an effect or a transaction. */
   readonly acts?: boolean;
-  /** An ask's question or a child's input, by which it can find its record out of order. */
-  readonly subject?: Pick<DeclaredInput, "digest"> & { uniqueDigest?: Digest };
+  readonly subject?: Subject;
   /** When workflow code aborts it, the wait ends as if it had timed out. */
   readonly abortSignal?: AbortSignal;
   /** How the recorded operation differs from this call, if it does. */

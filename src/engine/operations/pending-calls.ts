@@ -1,13 +1,11 @@
 // A timeout or a lost lease ends the wait for an effect's call, but not the call. It may still reach the provider.
 import type { ClientCommand } from "../../core/commands.js";
-import { hasCode } from "../../core/errors.js";
 import type { Environment } from "../environment.js";
 import { submit, withRetry } from "../log/submit.js";
 import type { CallOutcome } from "../worker/attempt.js";
 
 /** How long a run stays at work for a call that is overdue. After that it rests in doubt until the call is back. */
 const overdueCallWaitMs = 5000;
-const outageRetryMs = 500;
 
 /** Makes the call, and keeps it in `env.pendingCalls` until it is back. */
 export function trackCall({ pendingCalls }: Environment, key: string, call: () => unknown): Promise<unknown> {
@@ -30,18 +28,6 @@ export function awaitOverdue({ host }: Environment, call: Promise<CallOutcome>):
     const callOff = host.after(overdueCallWaitMs, () => resolve(undefined));
     void call.then(resolve).then(callOff);
   });
-}
-
-/** Only this process knows what came of the call, so it keeps trying while the store is full or away. */
-export async function sendThroughOutage({ host }: Environment, send: () => unknown): Promise<unknown> {
-  for (;;) {
-    try {
-      return await send();
-    } catch (error) {
-      if (!hasCode(error, "store-full", "store-unavailable")) throw error;
-      await new Promise<void>((resolve) => host.after(outageRetryMs, resolve, { background: true }));
-    }
-  }
 }
 
 /** For what a call brings once its run is no longer ours: it is sent as any client would send it. */

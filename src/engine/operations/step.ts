@@ -1,5 +1,6 @@
 import { quote } from "../../core/errors.js";
 import type { InstantKind, Value } from "../../core/records.js";
+import type { Op } from "../../core/state.js";
 import type { Sql } from "../../store/store.js";
 import { checkFunction, optionalMilliseconds } from "../arguments.js";
 import { checkOptions } from "../known-options.js";
@@ -8,10 +9,12 @@ import { checkSchema, encodeChecked, type Schema } from "../values/schemas.js";
 import type { Attempt } from "../worker/attempt.js";
 import type { StepAttempt, StepOptions } from "../workflow/context.js";
 import { type DeclaredInput, declareInput } from "./input.js";
-import { decodeOutcome, deliverResult, type Operation, type Owner } from "./operation.js";
+import { type Delivery, decodeOutcome, deliverResult, type Operation, type Owner } from "./operation.js";
 import { oneAttempt, type RetryPolicy, retryPolicy, retryTime } from "./retry.js";
 
 type Options = StepOptions & { schema?: Schema };
+
+const optionNames = ["input", "retry", "timeout", "schema"];
 
 abstract class Repeatable implements Operation {
   readonly kind = "step";
@@ -24,7 +27,7 @@ abstract class Repeatable implements Operation {
     private readonly codec: Codec,
     options: Options | undefined,
   ) {
-    checkOptions("a step", options, ["input", "retry", "timeout", "schema"]);
+    checkOptions("a step", options, optionNames);
     this.input = declareInput(codec, options?.input);
     this.schema = options?.schema;
     checkSchema("A step's schema", this.schema);
@@ -39,7 +42,9 @@ abstract class Repeatable implements Operation {
     return owner.submit({ type: "fail", op, kind: "step", value, digest: this.input?.digest });
   }
 
-  deliver: Operation["deliver"] = (op) => deliverResult(this.codec, op, this.schema);
+  deliver(op: Op): Delivery | Promise<Delivery> {
+    return deliverResult(this.codec, op, this.schema);
+  }
 
   protected encode(id: string, result: unknown): Value | Promise<Value> {
     const what = `The result of step ${quote(id)}`;
@@ -65,25 +70,20 @@ export class Step extends Repeatable {
     super(codec, options);
   }
 
-  async perform(owner: Owner, op: string): Promise<unknown> {
+  async perform(owner: Owner, op: string): Promise<void> {
     const holds = owner.holdsRun();
     if (holds !== true && !(await holds)) return;
     const attempt = owner.attempt({ kind: "step", op, timeout: this.timeout, input: this.input?.value });
     let value: Value;
     try {
-      value = await this.encode(op, await attempt.call(this.work));
+      const encoded = this.encode(op, await attempt.call(this.work));
+      value = typeof encoded === "string" ? encoded : await encoded;
     } catch (thrown) {
-      return attempt.dropped || this.fail(owner, attempt, thrown);
+      if (!attempt.dropped) await this.fail(owner, attempt, thrown);
+      return;
     }
-    return owner.submit({
-      type: "complete",
-      op,
-      kind: "step",
-      value,
-      used: attempt.used,
-      took: attempt.took,
-      digest: this.input?.digest,
-    });
+    const { used, took } = attempt;
+    await owner.submit({ type: "complete", op, kind: "step", value, used, took, digest: this.input?.digest });
   }
 }
 

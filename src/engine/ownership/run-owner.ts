@@ -16,10 +16,8 @@ export abstract class RunOwner {
   ) {}
 
   submit(request: JournalRequest): Promise<Decision> {
-    const decision = this.journal.submit(request);
-    // Registered first, so that the run has stopped before the caller goes on.
-    void decision.then(this.handleRefusal);
-    return decision;
+    // The run has stopped before the caller goes on.
+    return this.journal.submit(request, this.handleRefusal);
   }
 
   readonly handleRefusal = ({ refused, reason }: Decision): void => {

@@ -45,10 +45,10 @@ export class QueueState {
   }
 
   /** Gives the run up, to wait in the line. False if it has ended meanwhile, and so needs no place. */
-  async park({ journal, priority }: Arrival): Promise<boolean> {
+  async park({ journal, priority }: Arrival, keptTags: readonly string[]): Promise<boolean> {
     const now = this.env.store.now();
     const due = now + Math.min(Math.max(now - journal.log.head.createdAt, lookAgain.least), lookAgain.most);
-    const row = { status: "running", due, tags: [waitingTag(this.name, priority)] } as const;
+    const row = { status: "running", due, tags: [waitingTag(this.name, priority), ...keptTags] } as const;
     while (!journal.state.end) if (await journal.release(journal.state.length, row)) return true;
     return false;
   }

@@ -2,9 +2,10 @@
 import type { Environment } from "../environment.js";
 import { pause } from "../host.js";
 import type { Journal } from "../log/journal.js";
+import { triedPrefix } from "../log/rows.js";
 import { validate } from "../values/schemas.js";
 import type { Workflow } from "../workflow/workflow.js";
-import { lineName } from "./ledger.js";
+import { lineAmong, lineName } from "./ledger.js";
 import { checkPriority, type Queue } from "./options.js";
 import { type Arrival, QueueState } from "./queue-state.js";
 
@@ -96,12 +97,16 @@ export class Queues {
   private async letIn(line: QueueState, batch: readonly Request[]): Promise<void> {
     const arrivals = batch.flatMap(({ arrival }) => arrival ?? []);
     if (arrivals.length === 0) return;
-    const admitted = await line.admit(arrivals);
+    const ids = arrivals.map(({ journal }) => journal.log.id);
+    const [admitted, tags] = await Promise.all([line.admit(arrivals), this.env.store.tags(ids)]);
+    const tagsOf = new Map(arrivals.map((arrival, index) => [arrival, tags[index] ?? []]));
+    // Without these, workers that a run does not fit would hand it round for ever.
+    const kept = (arrival: Arrival) => tagsOf.get(arrival)?.filter((tag) => tag.startsWith(triedPrefix)) ?? [];
     const requests = new Map(batch.map((request) => [request.arrival, request]));
     // One that has waited gives up its tag.
-    const entering = Array.from(admitted, ({ journal }) => journal.log.head.serial !== 0 && journal.restate());
+    const entering = Array.from(admitted, (one) => lineAmong(tagsOf.get(one) ?? []) && one.journal.restate(kept(one)));
     const parking = arrivals.filter((arrival) => !admitted.has(arrival));
-    const parked = Promise.all(parking.map((arrival) => line.park(arrival)));
+    const parked = Promise.all(parking.map((arrival) => line.park(arrival, kept(arrival))));
     await Promise.all(entering);
     for (const arrival of admitted) requests.get(arrival)?.resolve(true);
     for (const [index, isParked] of (await parked).entries())

@@ -6,7 +6,7 @@ import { checkFunction, checkName } from "../arguments.js";
 import { checkOptions } from "../known-options.js";
 import { type Ask, approval, ask, PutAgain } from "../operations/ask.js";
 import { warnOfDoubtfulRules } from "../operations/ask-rules.js";
-import { child } from "../operations/child.js";
+import { Child } from "../operations/child.js";
 import { Effect } from "../operations/effect.js";
 import type { Operation, Owner } from "../operations/operation.js";
 import { recorded, Step, TransactionStep } from "../operations/step.js";
@@ -45,14 +45,10 @@ class Watched extends Promise<unknown> {
 function identityOf(replay: Replay): Context["run"] {
   const { state, workflow } = replay.setting;
   const parent = state.start?.parent?.id;
-  return {
-    get id() {
-      return replay.runId;
-    },
-    workflow: workflow.name,
-    startedAt: state.start?.at as number,
-    ...(parent !== undefined && { parent }),
-  };
+  const run = { id: state.id, workflow: workflow.name, startedAt: state.start?.at as number };
+  // Only a fork's id changes. V8 keeps a getter, and with it the whole run, until a full collection.
+  if (state.fork) Object.defineProperty(run, "id", { get: () => replay.runId });
+  return parent === undefined ? run : Object.assign(run, { parent });
 }
 
 const ignore = () => {};
@@ -128,9 +124,14 @@ export function createContext(replay: Replay, own: Scope, path: string, cancella
     Kind: typeof Watched | PromiseConstructor = Promise,
   ): Promise<unknown> {
     const scope = placeHere()?.scope ?? own;
-    return quietly(
-      new Kind<unknown>((resolve, reject) => replay.call({ id, operation, scope, cancellation, resolve, reject })),
-    );
+    const promise: Promise<unknown> = new Kind<unknown>((resolve, fail) => {
+      const reject = (error: unknown) => {
+        quietly(promise);
+        fail(error);
+      };
+      replay.call({ id, operation, scope, cancellation, resolve, reject });
+    });
+    return promise;
   }
 
   function untilAnswered(
@@ -147,7 +148,9 @@ export function createContext(replay: Replay, own: Scope, path: string, cancella
       new Promise((resolve, reject) => {
         function put(id: string, operation: Ask, nth: number): void {
           const next = againId(first, nth);
-          operation.progress = () => ({ wasPutAgain: state.ops.has(next), isUnspent: replay.caughtUp && !state.end });
+          // V8 keeps a function that is written straight into a property, and with it the run, until a full collection.
+          const progress = () => ({ wasPutAgain: state.ops.has(next), isUnspent: replay.caughtUp && !state.end });
+          operation.progress = progress;
           if (operation.schema) rememberSchema(codec, state, id, operation.schema);
           const take = (got: unknown) => (got instanceof PutAgain ? put(next, got.ask, nth + 1) : resolve(got));
           replay.call({ id, operation, scope, cancellation, resolve: take, reject });
@@ -206,8 +209,7 @@ export function createContext(replay: Replay, own: Scope, path: string, cancella
 
     sleep: (name: string, duration: Parameters<typeof sleep>[0]) => named("sleep", name, () => sleep(duration)),
 
-    child: (name: string, target: Parameters<typeof child>[1], input: unknown) =>
-      named("child", name, () => child(codec, target, input)),
+    child: (name: string, ...rest: Args<typeof Child>) => named("child", name, () => new Child(codec, ...rest)),
 
     branch(name: string, work: (context: Context) => unknown, options?: BranchOptions) {
       const id = nextId("branch", escaped("branch", name));

@@ -3,7 +3,7 @@
 import { nameOf, opId, splitOpId } from "../../core/ids.js";
 import type { Digest } from "../../core/records.js";
 import type { Op, RunState } from "../../core/state.js";
-import type { Operation } from "../operations/operation.js";
+import type { Operation, Subject } from "../operations/operation.js";
 
 export interface Occurrence {
   readonly id: string;
@@ -32,8 +32,8 @@ export class Occurrences {
   take(name: string, { input, subject, acts }: Pick<Operation, "input" | "subject" | "acts"> = {}): Occurrence {
     const series = this.seriesOf(name);
     if (input) input.digest = series.amongEquals(input.digest);
-    if (subject) subject.uniqueDigest = series.amongEquals(subject.digest);
-    const digest = (input ?? subject)?.digest;
+    if (subject) subject.uniqueDigest = series.amongEqualsLater(subject);
+    const digest = series.hasRecords ? (input ?? subject)?.digest : undefined;
     const inOrder = series.firstFree((op) => this.isReserved(op, acts));
     const match = digest === undefined ? undefined : series.find(digest);
     if (!match) return { id: series.claim(inOrder, digest) };
@@ -79,11 +79,18 @@ class Series {
   /** The occurrences in the log that no call with their digest has claimed, for each digest. */
   private recorded?: Map<Digest, Set<number>>;
   private equals?: Map<Digest, number>;
+  /** Calls that are still to be counted among their equals, from `counted` on. */
+  private readonly uncounted: ({ subject: Subject; unique?: Digest } | undefined)[] = [];
+  private counted = 0;
 
   constructor(
     private readonly name: string,
     private readonly state: RunState,
   ) {}
+
+  get hasRecords(): boolean {
+    return this.recorded !== undefined;
+  }
 
   idOf(occurrence: number): string {
     return opId("", this.name, occurrence);
@@ -97,6 +104,29 @@ class Series {
 
   /** Equal calls can be recorded in any order, so each one's digest also says which of them it is. */
   amongEquals(digest: Digest): Digest {
+    this.countUpTo(this.uncounted.length);
+    return this.count(digest);
+  }
+
+  /** Gives what `amongEquals` would give now, and reads no digest until it is called. */
+  amongEqualsLater(subject: Subject): () => Digest {
+    const call: Series["uncounted"][number] = { subject };
+    const end = this.uncounted.push(call);
+    return () => {
+      this.countUpTo(end);
+      return call.unique as Digest;
+    };
+  }
+
+  private countUpTo(end: number): void {
+    for (; this.counted < end; this.counted++) {
+      const call = this.uncounted[this.counted];
+      if (call) call.unique = this.count(call.subject.digest);
+      this.uncounted[this.counted] = undefined;
+    }
+  }
+
+  private count(digest: Digest): Digest {
     this.equals ??= new Map();
     const count = (this.equals.get(digest) ?? 0) + 1;
     this.equals.set(digest, count);

@@ -1,11 +1,17 @@
 import type { RunState } from "../../core/state.js";
 import type { Environment } from "../environment.js";
+import type { Host } from "../host.js";
 import { Notifier } from "../notifier.js";
 import type { Workflow } from "../workflow/workflow.js";
-import { microtasksDrained, Replay } from "./replay.js";
+import { Replay } from "./replay.js";
 
 /** Code that waits this long on nothing but itself is given up on. */
 const longestSilence = 10_000;
+
+/** Resolves once no microtask is left. Now and then it gives the event loop a whole turn, so a long replay blocks nothing. */
+function microtasksDrained(host: Host, turn: number): Promise<void> {
+  return new Promise((resolve) => (turn % 1024 === 1023 ? host.after(0, resolve) : process.nextTick(resolve)));
+}
 
 /**
  * Replays a log through the code and fires nothing. Afterwards `trouble` says if they do not match, and `waiting`

@@ -428,8 +428,3 @@ function otherInput(op: Op, { input }: Operation): string {
 function factsOf(error: unknown): Reason["facts"] {
   return error instanceof OncewardError ? error.facts : {};
 }
-
-/** Resolves once no microtask is left. Now and then it gives the event loop a whole turn, so a long replay blocks nothing. */
-export function microtasksDrained(host: Host, turn: number): Promise<void> {
-  return new Promise((resolve) => (turn % 1024 === 1023 ? host.after(0, resolve) : process.nextTick(resolve)));
-}

@@ -64,6 +64,11 @@ export class Codec {
     return text[0] === "~" ? parse(text.slice(1), this.revivers) : JSON.parse(text);
   }
 
+  /** Whether decoding is sure to give back an equal value, with no code of the user's on the way. */
+  isExact(text: Value): boolean {
+    return text[0] !== "~";
+  }
+
   /** For views: a type that this engine does not know, or cannot decode, shows as `{ $type, value }`. */
   show(text: Value): unknown {
     if (text[0] !== "~") return JSON.parse(text);

@@ -10,15 +10,15 @@ import { cancelChildren, passOn } from "../family.js";
 import { pause } from "../host.js";
 import { Journal, type ParkedRow } from "../log/journal.js";
 import type { RunLog } from "../log/run-log.js";
-import { Notifier } from "../notifier.js";
 import { Effect } from "../operations/effect.js";
 import type { Operation } from "../operations/operation.js";
 import type { Lease } from "../ownership/lease.js";
 import type { Registration, WorkUnderWay } from "../ownership/roster.js";
-import { microtasksDrained, Replay, type ReplaySetting } from "../replay/replay.js";
+import { Replay, type ReplaySetting } from "../replay/replay.js";
 import type { RunInfo } from "../workflow/plugin.js";
 import type { Resource } from "../workflow/resource.js";
 import type { Workflow } from "../workflow/workflow.js";
+import { type Activations, MoveLoop, type Wait } from "./activations.js";
 import { finishRequest } from "./ending.js";
 import { nextOwner } from "./hand-over.js";
 import { Performer } from "./performer.js";
@@ -31,6 +31,7 @@ export interface Workplace {
   readonly env: Environment;
   readonly lease: Lease;
   readonly registration: Registration;
+  readonly activations: Activations;
   readonly stalls: Stalls;
   readonly starter: Starter;
   readonly resources: ReadonlyMap<string, Resource>;
@@ -50,15 +51,12 @@ const startsPerTurn = 64;
 /** Work that takes longer than this is shown in the run's view. */
 const slowWorkMs = 1000;
 
-/** How long to wait before looking again: 0 for not at all. Any change cuts the wait short. */
-type Wait = number;
-
 export class Execution {
   readonly journal: Journal;
   readonly info: RunInfo;
   /** The code where it parked, if it can go on from there. */
   suspended?: Replay;
-  private readonly notifier: Notifier;
+  private readonly loop: MoveLoop;
   private readonly replay: Replay;
   private readonly performer: Performer;
   private notes?: RunNotes;
@@ -75,8 +73,8 @@ export class Execution {
     suspended?: Replay,
   ) {
     const { env, starter, lease } = place;
-    this.notifier = new Notifier(env.host);
-    this.journal = new Journal(env, log, confirmedAt, this.notifier.notify);
+    this.loop = new MoveLoop(place.activations, env.host);
+    this.journal = new Journal(env, log, confirmedAt, this.loop.wake);
     this.info = { id: log.id, workflow: workflow.name, meta: log.state.start?.meta ?? {} };
     const { codec, host } = env;
     const slowness = place.slownessOf(log.id);
@@ -105,7 +103,7 @@ export class Execution {
       starter,
       lease,
       info,
-      onChange: this.notifier.notify,
+      onChange: this.loop.wake,
       announce: () => place.registration.publish(),
       onLostToStall: (attempt) => place.stalls.report(log.id, attempt),
     });
@@ -117,7 +115,7 @@ export class Execution {
 
   /** Makes it look again at the worker's phase. */
   nudge(): void {
-    this.notifier.notify();
+    this.loop.wake();
   }
 
   /** Its longest-running slow work. After a crash any work counts, since that may be what crashes. */
@@ -137,12 +135,7 @@ export class Execution {
         await journal.submit({ type: "advance" });
       const usesResources = this.state.pins.size > 0 || performer.workflow.resources.length > 0;
       if (usesResources && !this.state.end) await performer.pins.check(place.resources);
-      for (let turn = 0; !journal.over; turn++) {
-        await microtasksDrained(place.env.host, turn);
-        const move = journal.over ? 0 : this.move();
-        const wait = typeof move === "number" ? move : await move;
-        if (wait > 0) await this.notifier.wait(wait);
-      }
+      await this.loop.run(() => (journal.over ? undefined : this.move()));
     } finally {
       if (!this.suspended) this.replay.stop();
       performer.dropSteps(() => this.stopped("is no longer this worker's"));
@@ -150,8 +143,9 @@ export class Execution {
   }
 
   /** Resolves once the effects that were in flight have come back, and said so. */
-  async quiet(): Promise<void> {
-    while (this.performer.active.size > 0) await this.notifier.wait();
+  quiet(): Promise<void> | undefined {
+    const { active } = this.performer;
+    return active.size > 0 ? this.loop.run(() => (active.size > 0 ? Infinity : undefined)) : undefined;
   }
 
   private move(): Wait | Promise<Wait> {
@@ -167,7 +161,7 @@ export class Execution {
     if (delivered !== false) return delivered === true ? 0 : delivered.then(() => 0);
 
     if (replay.labels || replay.published) {
-      this.notes ??= new RunNotes((note) => performer.submit(note), this.notifier.notify);
+      this.notes ??= new RunNotes((note) => performer.submit(note), this.loop.wake);
       this.notes.store(replay, state, performer.active.size > 0 && replay.fresh.length === 0 && !replay.outcome);
     }
     if (replay.outcome) performer.dropSteps(() => this.stopped("has ended"));
@@ -347,7 +341,7 @@ export class Execution {
 
   private onMove(): void {
     this.moves++;
-    this.notifier.notify();
+    this.loop.wake();
     if (this.leftAtRest && this.journal.over) this.reportLateMove();
   }
 

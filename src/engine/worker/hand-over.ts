@@ -3,14 +3,13 @@
 import type { Head } from "../../store/store.js";
 import type { Environment } from "../environment.js";
 import type { ParkedRow } from "../log/journal.js";
-import { claimedRow } from "../log/rows.js";
+import { claimedRow, triedPrefix } from "../log/rows.js";
 import { readHead } from "../log/run-log.js";
 import { withRetry } from "../log/submit.js";
 import { type RosterEntry, readRoster, workersWith } from "../ownership/roster.js";
 
 type Owned = Pick<Head, "id" | "epoch">;
 
-const triedPrefix = "tried:";
 /** So that a run which fits no code shows as blocked soon. Each retry of the block tries others. */
 const mostTried = 8;
 
@@ -41,8 +40,12 @@ export async function adopt(env: Environment, worker: string, runs: readonly Own
     const head = await readHead(store, id);
     if (head?.epoch !== epoch || head.owner !== worker) return [];
     const row = claimedRow(head, worker);
-    const landed = await store.append({ id, expect: { length: head.length, epoch }, entries: [], row, notify: false });
-    return landed ? [{ ...head, ...row }] : [];
+    const write = { id, expect: { length: head.length, epoch }, entries: [], row, notify: false };
+    return withRetry(env, async (again) => {
+      if (await store.append(write)) return [{ ...head, ...row }];
+      const found = again ? await readHead(store, id) : undefined;
+      return found?.epoch === row.epoch && found.owner === worker ? [found] : [];
+    });
   });
   return (await Promise.all(claims)).flat();
 }

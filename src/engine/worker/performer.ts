@@ -64,7 +64,7 @@ export class Performer extends RunOwner implements Owner {
     if (op?.phase === "settled" || this.active.has(id)) return;
     const waits = op && (this.nextMoveAt(op) ?? Infinity) > (op.retryAt === undefined ? 0 : this.env.store.now());
     if (waits) this.between.set(id, operation);
-    else void this.perform(id, operation);
+    else this.perform(id, operation);
   }
 
   /** Ends an operation that the code has aborted. False if that must wait for the move that it is making. */
@@ -77,7 +77,7 @@ export class Performer extends RunOwner implements Owner {
     this.between.delete(id);
     this.recordedNothing.delete(id);
     const perform = async (owner: Owner) => operation.close?.(owner, id, reason);
-    void this.perform(id, { ...operation, perform, deliver: operation.deliver });
+    this.perform(id, { kind: operation.kind, perform, deliver: (op, state) => operation.deliver(op, state) });
     return true;
   }
 
@@ -145,27 +145,39 @@ export class Performer extends RunOwner implements Owner {
     return op.retryAt ?? 0;
   }
 
-  private async perform(id: string, operation: Operation): Promise<void> {
+  private perform(id: string, operation: Operation): void {
     const { kind } = operation;
     const callsUserCode = kind === "step" || kind === "effect";
     this.active.set(id, { kind, since: this.env.store.now() });
     const { length } = this.journal.state;
-    try {
-      if (callsUserCode && this.journal.log.head.recoveries > 0) await this.setting.announce();
-      if (this.recordedNothing.delete(id)) await pause(this.env.host, 100);
-      await operation.perform(this, id);
-    } catch (error) {
+    const onDone = () => {
+      this.active.delete(id);
+      if (this.journal.state.length === length) this.recordedNothing.add(id);
+      if (this.stalledIn?.op === id) {
+        if (this.journal.over) this.setting.onLostToStall(this.stalledIn);
+        this.stalledIn = undefined;
+      }
+      if (callsUserCode && this.journal.state.ops.get(id)?.phase !== "settled") this.between.set(id, operation);
+      this.setting.onChange();
+    };
+    const onError = (error: unknown) => {
       this.hitOwnError = true;
       this.env.report(error);
+      onDone();
+    };
+    const announces = callsUserCode && this.journal.log.head.recoveries > 0;
+    try {
+      const isPlain = !announces && !this.recordedNothing.has(id);
+      (isPlain ? operation.perform(this, id) : this.performWithCare(id, operation, announces)).then(onDone, onError);
+    } catch (error) {
+      onError(error);
     }
-    this.active.delete(id);
-    if (this.journal.state.length === length) this.recordedNothing.add(id);
-    if (this.stalledIn?.op === id) {
-      if (this.journal.over) this.setting.onLostToStall(this.stalledIn);
-      this.stalledIn = undefined;
-    }
-    if (callsUserCode && this.journal.state.ops.get(id)?.phase !== "settled") this.between.set(id, operation);
-    this.setting.onChange();
+  }
+
+  private async performWithCare(id: string, operation: Operation, announces: boolean): Promise<unknown> {
+    if (announces) await this.setting.announce();
+    if (this.recordedNothing.delete(id)) await pause(this.env.host, 100);
+    return operation.perform(this, id);
   }
 
   protected onFull(): void {

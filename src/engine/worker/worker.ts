@@ -14,6 +14,7 @@ import { RecentMap } from "../recent-map.js";
 import type { Replay } from "../replay/replay.js";
 import type { Resource } from "../workflow/resource.js";
 import type { Workflow } from "../workflow/workflow.js";
+import { Activations } from "./activations.js";
 import { Backlogs } from "./backlogs.js";
 import { crashLoopRow, suspicion } from "./crash-loop.js";
 import { Execution, type Workplace } from "./execution.js";
@@ -56,6 +57,7 @@ const mostSlowRuns = 1000;
 export class Worker implements Workplace, Starter {
   readonly lease: Lease;
   readonly registration: Registration;
+  readonly activations = new Activations();
   readonly stalls: Stalls;
   readonly starter: Starter = this;
   readonly resources: ReadonlyMap<string, Resource>;
@@ -301,6 +303,8 @@ export class Worker implements Workplace, Starter {
     if (this.held.get(id) === holding) this.held.delete(id);
     // A run that was given back may be due again already, unless every hint was the echo of a write of ours.
     const quiet = holding.log?.head.due === null && holding.hints === holding.execution?.journal.notified;
+    // A map's discarded tables keep their values until a full collection, and with them all of the run.
+    holding.log = holding.execution = undefined;
     if (!quiet || this.wasFull || this.options.onDemand) this.notifier.notify();
   }
 

@@ -1,4 +1,4 @@
-// Connections, and the one way that the store's own statements are sent. No statement leaves state in its session.
+// Connections, and the one way that the store's own statements are sent. Behind a pooler, none leaves state in its session.
 import type { Client, PoolClient, QueryArrayConfig } from "pg";
 import { OncewardError } from "../../core/errors.js";
 import { installedPackage } from "../installed-package.js";
@@ -7,6 +7,7 @@ import { Clock } from "./clock.js";
 import { Connections, connectionClass, type Driver } from "./connections.js";
 import { lostRace, storeError } from "./errors.js";
 import { Failover, serverToken, walPosition } from "./failover.js";
+import { PreparedStatements } from "./prepared.js";
 
 export type Rows = (string | null)[][];
 
@@ -31,6 +32,8 @@ export interface Route {
   readonly client?: Client | PoolClient;
   /** A shorter wait for the reply than the store's timeout. */
   readonly replyMs?: number;
+  /** Its text never changes, and it is sent often. */
+  readonly isFrequent?: boolean;
 }
 
 export class Database {
@@ -44,6 +47,7 @@ export class Database {
   private readonly borrowed = new Set<PoolClient>();
   /** What has asked a pool for a connection. `pg` would leave it waiting for ever on a pool that has ended. */
   private readonly underWay = new Set<Promise<unknown>>();
+  private readonly prepared = new PreparedStatements();
   private closing = false;
 
   constructor(
@@ -58,14 +62,15 @@ export class Database {
     this.transactions = new Connections(driver, connectionClass(driver, url), { max: address.transactions, timeoutMs });
   }
 
-  async rows(text: string, values: unknown[] = [], { client, replyMs }: Route = {}): Promise<Rows> {
+  async rows(text: string, values: unknown[] = [], { client, replyMs, isFrequent }: Route = {}): Promise<Rows> {
     const query_timeout = replyMs && Math.min(replyMs, this.address.timeoutMs);
-    const config = { text, values, rowMode: "array", types: asText, query_timeout } as const;
+    const config = { text, values, rowMode: "array", types: asText, query_timeout, name: undefined } as const;
     for (const giveUpAt = performance.now() + this.address.timeoutMs; ; ) {
       try {
-        return (await (client ? client.query(config) : this.track(this.alone(config)))).rows;
+        return (await (client ? client.query(config) : this.track(this.alone(config, isFrequent)))).rows;
       } catch (error) {
-        if (client || !lostRace(error) || performance.now() > giveUpAt) throw this.failure(error);
+        const mayRepeat = !client && (lostRace(error) || this.prepared.ruleOutAfter(error));
+        if (!mayRepeat || performance.now() > giveUpAt) throw this.failure(error);
       }
     }
   }
@@ -90,7 +95,10 @@ export class Database {
     const call = `${this.schema}.${name}(${values.map((_, index) => `$${index + 1}`)})`;
     for (let { server } = this.failover; server !== undefined; { server } = this.failover) {
       const onServer = `WHERE ${serverToken} = $${values.length + 1}`;
-      const [row] = await this.select(`${call}, ${walPosition}`, onServer, [...values, server], route);
+      const [row] = await this.select(`${call}, ${walPosition}`, onServer, [...values, server], {
+        isFrequent: true,
+        ...route,
+      });
       if (!row) {
         await this.failover.moved(server);
         continue;
@@ -135,10 +143,12 @@ export class Database {
     await Promise.all([this.statements.close(), this.transactions.close()]);
   }
 
-  private async alone(config: QueryArrayConfig<unknown[]>) {
+  private async alone(config: QueryArrayConfig<unknown[]>, isFrequent = false) {
     const client = await this.statements.take();
     let answered = false;
     try {
+      const name = isFrequent ? this.prepared.nameFor(client, config.text) : undefined;
+      config.name = name instanceof Promise ? await name : name;
       const result = await client.query(config);
       answered = true;
       return result;

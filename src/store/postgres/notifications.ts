@@ -1,10 +1,11 @@
 import { randomBytes } from "node:crypto";
 import type { Client } from "pg";
 import type { Database } from "./database.js";
+import { isDirect } from "./prepared.js";
 import { fromText } from "./wire.js";
 
 /** What `pg` has and its types leave out. */
-type Listener = Client & { processID: number; unref(): void };
+type Listener = Client & { unref(): void };
 
 const reconnectMs = 500;
 
@@ -53,9 +54,8 @@ export class Notifications {
     try {
       await client.connect();
       client.unref();
-      // A pooler makes up the process id that it greets with. LISTEN would stay behind on a connection that it shares.
-      const [row] = await this.db.rows("SELECT pg_backend_pid()", [], { client });
-      pooled = listenUrl === undefined && Number(row?.[0]) !== client.processID;
+      // LISTEN would stay behind on a connection that a pooler shares.
+      pooled = listenUrl === undefined && !(await isDirect(client));
       if (pooled) return void client.end();
       await client.query(`LISTEN "${this.channel}"`);
     } catch {

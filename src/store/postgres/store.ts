@@ -209,7 +209,10 @@ class PostgresStore implements Store {
 
   private async snapshot(id: string, from: number, to: number, client?: PoolClient): Promise<Snapshot | undefined> {
     const source = `FROM ${this.db.schema}.read($1, $2, $3)`;
-    const rows = await this.db.select("*", source, [toText(id), from, Math.min(to, noEnd)], { client });
+    const rows = await this.db.select("*", source, [toText(id), from, Math.min(to, noEnd)], {
+      client,
+      isFrequent: true,
+    });
     const head = rows.shift()?.[1];
     if (!head) return undefined;
     const entries = (rows as [string, string, string][]).map(([position, body, sum]) => ({
@@ -223,7 +226,7 @@ class PostgresStore implements Store {
   private async readHeads(ids: readonly string[]): Promise<(Head | undefined)[]> {
     const source = `FROM unnest($1::text[]) WITH ORDINALITY AS ids (id, turn),
       ${this.db.schema}.read(id, 0, 0) ORDER BY turn`;
-    const rows = await this.db.select("content", source, [textArray(ids)]);
+    const rows = await this.db.select("content", source, [textArray(ids)], { isFrequent: true });
     return rows.map(([head]) => (head ? toHead(fromJson(head)) : undefined));
   }
 

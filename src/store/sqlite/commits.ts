@@ -11,6 +11,8 @@ interface Job {
 
 /** Keeps one commit short, so that the application's event loop gets its turns. */
 const jobsPerCommit = 256;
+/** Each answer sets a run's code going, which takes longer than its write did. */
+const answersPerTurn = 16;
 
 const quickTries = 200;
 const slowTryMs = 10;
@@ -92,7 +94,7 @@ export class Commits {
       const now = this.now();
       const results = batch.map((job) => job.run(now));
       tables.sql("COMMIT").run();
-      for (const [index, job] of batch.entries()) job.resolve(results[index]);
+      this.answer(batch, results, 0);
     } catch (error) {
       this.rollBack();
       if (isBusy(error) && this.tries < mostTries) {
@@ -100,12 +102,24 @@ export class Commits {
         return;
       }
       for (const job of batch) job.reject(isBusy(error) ? fileLocked() : storeError(error));
+      this.goOnAfter(batch);
     }
+  };
+
+  /** The next commit waits until all have been answered, so that it is shared as widely. */
+  private answer(batch: readonly Job[], results: readonly unknown[], first: number): void {
+    const end = Math.min(first + answersPerTurn, batch.length);
+    for (let index = first; index < end; index++) batch[index]?.resolve(results[index]);
+    if (end < batch.length) setImmediate(() => this.answer(batch, results, end));
+    else this.goOnAfter(batch);
+  }
+
+  private goOnAfter(batch: readonly Job[]): void {
     this.tries = 0;
     this.jobs = this.jobs.slice(batch.length);
     this.scheduled = this.jobs.length > 0;
     if (this.scheduled) setImmediate(this.flush);
-  };
+  }
 
   private rollBack(): void {
     try {

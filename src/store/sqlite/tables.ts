@@ -5,10 +5,11 @@ import type { Cell, Filter, Head, ListedHead, Row, Snapshot, Write } from "../st
 import type { Database, Statement } from "./database.js";
 import { positionsPerRun } from "./schema.js";
 
-type RunRow = Omit<Head, "base"> & { base: string | null; baseLength: number };
+/** A run's row as an array, which the drivers make in a third of an object's time. */
+type RunRow = readonly unknown[];
 
-const headColumns = `serial, id, workflow, parent, base, base_length AS baseLength, length, sum, status, owner, epoch,
-  due, recoveries, blocked, created_at AS createdAt, updated_at AS updatedAt`;
+const headColumns = `serial, id, workflow, parent, base, base_length, length, sum, status, owner, epoch,
+  due, recoveries, blocked, created_at, updated_at`;
 
 const dialect: Dialect = {
   runs: "onceward_runs",
@@ -23,11 +24,11 @@ const dialect: Dialect = {
 const mostSerials = 4096;
 
 function toHead(row: RunRow): Head {
-  const { serial, id, workflow, parent, length, sum, status, owner, epoch, due, recoveries, blocked } = row;
-  const { createdAt, updatedAt } = row;
-  const base = row.base === null ? null : { id: row.base, length: row.baseLength };
-  // biome-ignore format: a rest pattern would be shorter, and several times slower
-  return { id, serial, workflow, parent, base, status, owner, epoch, due, recoveries, blocked, length, sum, createdAt, updatedAt };
+  // biome-ignore format: these are the columns, in their order
+  const [serial, id, workflow, parent, from, shared, length, sum, status, owner, epoch, due, recoveries, blocked, createdAt, updatedAt] = row;
+  const base = from === null ? null : { id: from, length: shared };
+  // biome-ignore format: one line reads better than fifteen
+  return { id, serial, workflow, parent, base, status, owner, epoch, due, recoveries, blocked, length, sum, createdAt, updatedAt } as Head;
 }
 
 export class Tables {
@@ -136,21 +137,26 @@ export class Tables {
   }
 
   read(id: string, from: number, to = positionsPerRun): Snapshot | undefined {
-    const row = this.sql(`SELECT ${headColumns} FROM onceward_runs WHERE id = ?`).get(id) as RunRow | undefined;
+    const row = this.sql(`SELECT ${headColumns} FROM onceward_runs WHERE id = ?`).raw().get(id) as RunRow | undefined;
     if (!row) return undefined;
-    if (from >= positionsPerRun) return { head: toHead(row), entries: [] };
-    const zero = row.serial * positionsPerRun;
+    const head = toHead(row);
+    if (from >= positionsPerRun) return { head, entries: [] };
+    const zero = head.serial * positionsPerRun;
     const rows = this.sql("SELECT key, body, sum FROM onceward_records WHERE key >= ? AND key < ? ORDER BY key")
       .raw()
       .all(zero + from, zero + Math.min(to, positionsPerRun)) as [number, string, string][];
-    return { head: toHead(row), entries: rows.map(([key, body, sum]) => ({ position: key - zero, body, sum })) };
+    return { head, entries: rows.map(([key, body, sum]) => ({ position: key - zero, body, sum })) };
   }
 
   list(filter: Filter): ListedHead[] {
-    const plan = pageOfRuns<RunRow & Pick<ListedHead, "sortKey">>(dialect, filter);
+    const plan = pageOfRuns<Record<string, unknown>>(dialect, filter);
     let step = plan.next();
-    while (!step.done) step = plan.next(this.sql(step.value.text).all(...step.value.values) as RunRow[]);
-    return step.value.map((row) => (filter.order ? { ...toHead(row), sortKey: row.sortKey } : toHead(row)));
+    while (!step.done)
+      step = plan.next(this.sql(step.value.text).all(...step.value.values) as Record<string, unknown>[]);
+    return step.value.map((row) => {
+      const head = toHead(Object.values(row));
+      return filter.order ? { ...head, sortKey: row.sortKey as ListedHead["sortKey"] } : head;
+    });
   }
 
   tags(id: string): string[] {
@@ -190,7 +196,7 @@ export class Tables {
     const own = this.sql(
       `UPDATE onceward_runs SET owner = ?, epoch = epoch + 1, due = NULL, revision = revision + 1
        WHERE serial = ? RETURNING ${headColumns}`,
-    );
+    ).raw();
     return [...new Set(workflows)]
       .flatMap((workflow) => due.all(workflow, now, limit) as { serial: number; due: number }[])
       .sort((a, b) => a.due - b.due)
