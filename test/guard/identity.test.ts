@@ -2,7 +2,16 @@
 import { join } from "node:path";
 import { AIMessage, ToolMessage } from "@langchain/core/messages";
 import { RunnableLambda } from "@langchain/core/runnables";
-import { entrypoint, interrupt, MemorySaver, MessagesAnnotation, START, StateGraph, task } from "@langchain/langgraph";
+import {
+  END,
+  entrypoint,
+  interrupt,
+  MemorySaver,
+  MessagesAnnotation,
+  START,
+  StateGraph,
+  task,
+} from "@langchain/langgraph";
 import { ToolNode } from "@langchain/langgraph/prebuilt";
 import Sqlite from "better-sqlite3";
 import { createAgent, FakeToolCallingModel, tool, toolRetryMiddleware } from "langchain";
@@ -195,6 +204,26 @@ describe("retries", () => {
       chain({ node: async () => [await retried.invoke("a"), await retried.invoke("a")] }),
     );
     expect([(await graph.invoke({}, on())).log, paid]).toEqual([[["paid a", "paid a"]], ["a", "a"]]);
+  });
+
+  const places = {
+    node: (work) => chain({ node: work }),
+    task: (work) => chain({ node: () => task("inner", work)() }),
+    "task of a task": (work) => chain({ node: () => task("outer", () => task("inner", work)())() }),
+    subgraph: (work) => chain({ node: () => chain({ inner: work }).compile().invoke({}) }),
+    router: (work) => chain({ node: () => {} }).addConditionalEdges("node", () => work().then(() => END)),
+    "first router": (work) => chain({ node: () => {} }).addConditionalEdges(START, () => work().then(() => END)),
+    "error handler": (work) => chain({ node: failingOnce() }, { errorHandler: () => work().then(() => ({})) }),
+  };
+  test.each(Object.keys(places))("a tool that is tried again in a %s gets the recorded result", async (place) => {
+    for (const callbacks of [undefined, [{ handleChainStart() {} }]]) {
+      const { paid, pay } = bank();
+      const flake = failingOnce();
+      const paying = tool(async () => [await pay("a"), flake()][0], { name: "paying", schema: z.object({}) });
+      const graph = setting().guarded(places[place](() => paying.invoke({}).catch(() => paying.invoke({}))));
+      await graph.invoke({}, { ...on(), callbacks });
+      expect(paid).toEqual(["a"]);
+    }
   });
 
   test("an attempt that has timed out does not fire beside the next", async () => {

@@ -22,6 +22,7 @@ const originKey = "__onceward_origin";
 const followed = new WeakSet<object>();
 const isNew = (object: object) => !followed.has(object) && Boolean(followed.add(object));
 const inTurn = (config?: RunnableConfig) => config?.configurable?.[keys.saver] instanceof TurnSaver;
+const callbacksFor = (config: RunnableConfig) => config.configurable?.[keys.saver].runs.joining(config);
 
 /** Where the running task is, and the calls that led to it. */
 export function siteOf({ configurable = {}, metadata = {} }: RunnableConfig): Site {
@@ -75,9 +76,18 @@ function followNodes(graph: Pregel): void {
       return invoke.call(
         this,
         input,
-        config && inTurn(config) ? { ...config, configurable: followTasks(config) } : config,
+        config && inTurn(config)
+          ? { ...config, configurable: followTasks(config), callbacks: callbacksFor(config) }
+          : config,
       );
     };
+  }
+  for (const branch of Object.values(graph.builder?.branches ?? {}).flatMap((named) => Object.values(named))) {
+    if (!isNew(branch)) continue;
+    const { path } = branch;
+    const invoke: NodeBody["invoke"] = (input, config) =>
+      path.invoke(input, config && inTurn(config) ? { ...config, callbacks: callbacksFor(config) } : config);
+    branch.path = Object.create(path, { invoke: { value: invoke } });
   }
 }
 
@@ -91,6 +101,7 @@ function followTasks({ configurable = {} }: RunnableConfig, origin?: Origin): Re
     const start = (...args: unknown[]) => {
       const config = getConfig();
       config.configurable = followTasks(config, own);
+      config.callbacks = callbacksFor(config);
       return work(...args);
     };
     return call(start, name, input, options);

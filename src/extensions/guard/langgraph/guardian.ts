@@ -147,7 +147,7 @@ export class Guardian {
       for await (const chunk of methodsOf(graph)._streamIterator.call(
         using(graph, saver),
         given,
-        lending(saver, { ...toOptions(options, turn.plan), callbacks: saver.runs.joining(options.callbacks) }),
+        lending(saver, toOptions(options, turn.plan)),
       )) {
         (this.settings.bareResume && isInterrupt(chunk) ? heldBack : chunks).push(chunk);
         notifier.notify();

@@ -17,7 +17,11 @@ export interface Pregel {
   readonly channels: Readonly<Record<string, Channel>>;
   readonly triggerToNodes: Readonly<Record<string, readonly string[]>>;
   readonly nodes?: Readonly<Record<string, { readonly bound?: unknown }>>;
-  readonly builder?: { readonly _schemaRuntimeDefinition?: unknown };
+  readonly builder?: {
+    readonly _schemaRuntimeDefinition?: unknown;
+    /** The conditional edges, by their node and name. */
+    readonly branches?: Readonly<Record<string, Readonly<Record<string, { path: NodeBody }>>>>;
+  };
   /** Every way to run a graph comes through here. */
   _streamIterator(input: unknown, options?: RunnableConfig): AsyncGenerator<unknown>;
   _validateInput(input: unknown): Promise<unknown>;
@@ -76,7 +80,7 @@ export function graphsOf(root: Pregel): Pregel[] {
   return [root, ...Array.from(root.getSubgraphs(undefined, true), ([, graph]) => graph)];
 }
 
-/** What LangGraph calls for each attempt of a node. */
+/** What LangGraph calls for each attempt of a node, or of its router. */
 export interface NodeBody {
   invoke(input: unknown, config?: RunnableConfig): unknown;
 }

@@ -1,9 +1,11 @@
 // LangChain's callbacks tell which tool an effect is in, with what arguments, and whether that tool or a `withRetry`
 // around the effect is on a later round.
 import { BaseCallbackHandler } from "@langchain/core/callbacks/base";
-import type { CallbackManager } from "@langchain/core/callbacks/manager";
+import { CallbackManager } from "@langchain/core/callbacks/manager";
 import type { RunnableConfig } from "@langchain/core/runnables";
+import { getConfig } from "@langchain/langgraph";
 import type { EffectCall } from "../threads/protocol.js";
+import { attemptOf } from "./attempts.js";
 import { keys } from "./internals.js";
 import { argumentsDigest } from "./stored-bytes.js";
 import { toolCallIn } from "./tool-calls.js";
@@ -43,9 +45,19 @@ export class Runs extends BaseCallbackHandler {
     super();
   }
 
-  /** The callbacks of a call, with these. */
-  joining(callbacks: RunnableConfig["callbacks"]): RunnableConfig["callbacks"] {
-    return callbacks && !Array.isArray(callbacks) ? callbacks.copy([this], true) : [...(callbacks ?? []), this];
+  /**
+   * The callbacks of a node, a task or a router, with these. Given to the whole graph, they would make LangChain trace
+   * each of LangGraph's own steps too.
+   */
+  joining({ callbacks = getConfig()?.callbacks, configurable = {} }: RunnableConfig): RunnableConfig["callbacks"] {
+    const { checkpoint_ns: ns, [keys.scratchpad]: scratchpad } = configurable;
+    if (!scratchpad || Array.isArray(callbacks)) return callbacks;
+    let parent = callbacks?.getParentRunId();
+    if (parent === undefined || (this.frames.get(parent)?.ns ?? ns) !== ns) parent = attemptOf(scratchpad).id;
+    if (!this.frames.has(parent)) this.frames.set(parent, { ns, within: [parent], rounds: [] });
+    const joined = new CallbackManager(parent, callbacks?.copy());
+    if (!joined.handlers.includes(this)) joined.addHandler(this, true);
+    return joined;
   }
 
   override handleChainStart(_chain: unknown, _input: unknown, run: string, ...more: unknown[]): void {
