@@ -1,3 +1,4 @@
+import { once } from "node:events";
 import { createInterface } from "node:readline";
 import type { Readable, Writable } from "node:stream";
 import { type Duration, milliseconds } from "../../../engine/arguments.js";
@@ -15,13 +16,14 @@ export async function serveLines(store: Store, lease: Duration, input: Readable,
   // The client may die with a reply on its way.
   output.on("error", () => {});
   try {
-    for await (const line of createInterface({ input, crlfDelay: Infinity })) {
+    const lines = createInterface({ input, crlfDelay: Infinity }).on("line", (line) => {
       const request = parse(line);
       if (request)
         void service.handle(request).then((reply) => output.write(`${encode({ id: request.id, ...reply })}\n`));
       else
         output.write(`${encode({ error: { code: "invalid-argument", message: "A request is one line of JSON." } })}\n`);
-    }
+    });
+    await once(lines, "close");
   } finally {
     await service.close();
     await engine.close();
