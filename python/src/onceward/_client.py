@@ -82,6 +82,8 @@ class Handle:
         self._on_close = on_close
         #: For the checkpoints that the turn stores next.
         self.stamp = ""
+        #: A checkpoint whose name waits for the turn's next write. Each call brings it, as calls may overtake.
+        self.unnamed: Json | None = None
         self._name = uuid.uuid4().hex
         self.interrupted = False
         self._proved_at = time.monotonic()
@@ -121,6 +123,8 @@ class Handle:
 
         self._finish_sent |= call == "finish"
         sent_at = time.monotonic()
+        if unnamed := self.unnamed:
+            args = {**args, "unnamed": unnamed}
         try:
             reply = await self._send(mode, call, args)
             while callback := reply.get("callback"):
@@ -138,6 +142,8 @@ class Handle:
             raise
         if not (refusal := reply.get("error")):
             self._proved_at = sent_at
+            if unnamed and self.unnamed is unnamed:
+                self.unnamed = None
             self.stamp = reply.get("stamp", self.stamp)
             return reply["result"]
         failure: BaseException = OncewardError(refusal["code"], refusal["message"], refusal.get("facts"))

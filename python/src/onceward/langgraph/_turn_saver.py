@@ -10,6 +10,7 @@ from typing import Any
 
 from langchain_core.runnables import RunnableConfig
 from langgraph.checkpoint.base import ChannelVersions, Checkpoint, CheckpointTuple
+from langgraph.constants import START
 
 from onceward._client import Client, Handle, present
 from onceward._effects import outlasted
@@ -161,7 +162,12 @@ class TurnSaver(ReadingSaver):
                 mode, config, stamped(checkpoint, self.handle.stamp), metadata, changed
             )
             self.raise_if_stopped()
-            await self.handle.call(mode, "name", named)
+            # No node runs from the checkpoint of an input or of the end, so it needs no round trip of its own.
+            leads_nowhere = not ns and set(named["next"]) <= {START}
+            if leads_nowhere and self.plan.get("namesMayWait") and not self.handle.unnamed:
+                self.handle.unnamed = named
+            else:
+                await self.handle.call(mode, "name", named)
         self._mark_named(checkpoint["id"])
         self._written.discard((ns, parent))
         return stored

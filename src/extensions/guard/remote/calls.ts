@@ -8,6 +8,7 @@ import type { EffectAttempt, EffectOptions, Finding } from "../../../engine/work
 import { type Resolution, resource } from "../../../engine/workflow/resource.js";
 import type { HoldCall } from "../generic/gate.js";
 import { HeldThread } from "../generic/held-thread.js";
+import { openAskIds } from "../threads/asks.js";
 import { lineageOf } from "../threads/checkpoints.js";
 import type { Call, Callee, EffectCall, Ending, Saver, StoredCheckpoint } from "../threads/protocol.js";
 import { type SettingsOptions, toSettings } from "../threads/settings.js";
@@ -27,6 +28,7 @@ export interface Caller {
 }
 
 type RemoteSettings = Omit<SettingsOptions, "resources"> & { resources?: string[] };
+type Naming = Parameters<Turn["name"]>[0];
 
 function saverOf({ exchange }: Caller): Saver {
   return {
@@ -112,13 +114,14 @@ const calls = {
       caller.signal,
     );
     caller.adopt(turn);
-    return { ...turn.plan, epoch: turn.owner.journal.epoch, warning: turn.warning?.message };
+    const namesMayWait = openAskIds(turn.thread).length === 0;
+    return { ...turn.plan, epoch: turn.owner.journal.epoch, warning: turn.warning?.message, namesMayWait };
   },
   load(caller: Caller, args: { ns: string; id?: string; forRunning: boolean; callee?: Callee }) {
     if (args.callee) caller.turn().effects.checkCallee(args.callee);
     return caller.turn().load(saverOf(caller), args.ns, args.id, args.forRunning);
   },
-  name: (caller: Caller, args: Parameters<Turn["name"]>[0]) => caller.turn().name(args),
+  name: (caller: Caller, args: Naming) => caller.turn().name(args),
   hold: (caller: Caller) => caller.turn().hold(),
   "own-lineage": (caller: Caller) => lineageOf(caller.turn().thread),
   effect,
@@ -153,7 +156,16 @@ const calls = {
     fork(threads.client, checkId("thread_id", thread), options),
 };
 
-export async function perform(caller: Caller, call: string, args: object): Promise<unknown> {
+/**
+ * Some names wait for the turn's next write. If `namesMayWait`, a client may save their round trip, and send one as
+ * `unnamed` with each of its calls until one has succeeded.
+ */
+export async function perform(caller: Caller, call: string, args: { unnamed?: Naming }): Promise<unknown> {
   if (!Object.hasOwn(calls, call)) throw new OncewardError("invalid-argument", `The guard has no call ${quote(call)}.`);
+  if (args.unnamed && !caller.turn().named.has(args.unnamed.id)) {
+    const turn = caller.turn();
+    // The call itself reports the stop, and `finish` must still give the thread up.
+    await turn.name(args.unnamed).catch((error) => turn.owner.stop(error));
+  }
   return calls[call as keyof typeof calls](caller, args as never);
 }

@@ -24,6 +24,8 @@ export class Turn {
   shownIds: ShownIds = {};
   /** About what the call found as it began. */
   warning?: Error;
+  /** The ids of the checkpoints that it has named. */
+  readonly named = new Set<string>();
   private next: readonly string[];
   private request?: CommandOf<"note">;
   /** Notes that wait for the turn's next write, since no node acts on them before it. */
@@ -78,6 +80,7 @@ export class Turn {
     }
     this.unwritten.push(note("checkpoint", { ns, digest }, id));
     this.heads.set(ns, id);
+    this.named.add(id);
     if (ns === "") {
       if (this.request) this.unwritten.push(this.request);
       this.request = undefined;
