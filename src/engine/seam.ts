@@ -24,6 +24,7 @@ export { askName } from "./driven-runs.js";
 export { stemsOf } from "./family.js";
 export { blockOf } from "./log/rows.js";
 export { RunLog, readHead } from "./log/run-log.js";
+export { RecentMap } from "./recent-map.js";
 export { effectUnderWay, isStorable, surroundings } from "./replay/surroundings.js";
 export { pollMs } from "./worker/worker.js";
 

@@ -1,13 +1,16 @@
 import { hasCode } from "../../../core/errors.js";
-import { type Environment, RunLog, withRetry } from "../../../engine/seam.js";
+import { type Environment, RecentMap, RunLog, withRetry } from "../../../engine/seam.js";
 import { notAThread } from "./refusals.js";
 import { Thread } from "./thread.js";
 
 const mostThreads = 256;
 
-/** Keeps recent threads, so that a turn reads only the records since the last. Each is lent to one caller at a time. */
+/**
+ * Keeps recent threads, so that a turn reads only the records since the last. The engine's cache shares its logs. These
+ * are lent to one caller at a time, since a takeover puts its records into the log before they are stored.
+ */
 export class ThreadCache {
-  private readonly idle = new Map<string, Thread>();
+  private readonly idle = new RecentMap<string, Thread>(mostThreads);
 
   constructor(private readonly env: Environment) {}
 
@@ -31,8 +34,6 @@ export class ThreadCache {
   }
 
   giveBack(thread: Thread): void {
-    if (thread.state.length === 0) return;
-    this.idle.set(thread.id, thread);
-    if (this.idle.size > mostThreads) this.idle.delete(this.idle.keys().next().value as string);
+    if (thread.state.length > 0) this.idle.set(thread.id, thread);
   }
 }

@@ -1,25 +1,24 @@
 // Each checkpoint carries a stamp that names a record of its thread's log. If this store lacks that record, the thread
 // went on under another store, or this one was rolled back. Either way the ledger does not know all that has fired.
 import { hasCode } from "../../../core/errors.js";
-import { checksum } from "../../../engine/hash.js";
 import { passedAsks } from "./asks.js";
 import type { Saver, StoredCheckpoint } from "./protocol.js";
 import { addressKey, type Thread } from "./thread.js";
 
 /** It also keeps the digest of the latest input, from which the keys of effects come, for a store that has lost it. */
-export function stampOf({ id, log: { records } }: Thread, request: string | undefined): string {
-  return [checksum(id), records.length, records.at(-1)?.at, request].join(".");
+export function stampOf({ mark, log: { records } }: Thread, request: string | undefined): string {
+  return [mark, records.length, records.at(-1)?.at, request].join(".");
 }
 
 export function requestIn(thread: Thread, { stamp }: StoredCheckpoint): string | undefined {
   const [owner, , , request] = stamp?.split(".") ?? [];
-  return (owner === checksum(thread.id) && request) || undefined;
+  return (owner === thread.mark && request) || undefined;
 }
 
 /** A checkpoint that was copied from another thread says nothing about this one. */
 function isAheadOfLog(thread: Thread, stored: StoredCheckpoint): boolean {
   const [owner, length, at] = stored.stamp?.split(".") ?? [];
-  if (owner !== checksum(thread.id) || thread.includes(stored)) return false;
+  if (owner !== thread.mark || thread.includes(stored)) return false;
   return thread.log.records[Number(length) - 1]?.at !== Number(at);
 }
 

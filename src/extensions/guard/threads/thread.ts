@@ -1,5 +1,6 @@
 import type { RecordOf } from "../../../core/records.js";
 import { noteKey, type RunState } from "../../../core/state.js";
+import { checksum } from "../../../engine/hash.js";
 import type { RunLog } from "../../../engine/seam.js";
 import { type Notes, topicPrefix } from "./notes.js";
 import type { Address } from "./protocol.js";
@@ -121,8 +122,12 @@ export function addressKey({ ns, id }: Address): string {
 export class Thread {
   readonly #index = new Index();
   #indexed = 0;
+  /** Stands for its id in stamps. */
+  readonly mark: string;
 
-  constructor(readonly log: RunLog) {}
+  constructor(readonly log: RunLog) {
+    this.mark = checksum(log.id);
+  }
 
   get id(): string {
     return this.log.id;
