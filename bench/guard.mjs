@@ -9,6 +9,7 @@ import { Command, interrupt, START, StateGraph } from "@langchain/langgraph";
 import { SqliteSaver } from "@langchain/langgraph-checkpoint-sqlite";
 import { z } from "zod";
 import { effect, guard } from "../dist/extensions/guard/langgraph/index.js";
+import { floors } from "./contenders/guard-floors.mjs";
 
 const { values: flags } = parseArgs({
   options: {
@@ -39,6 +40,25 @@ function build(file, through = (_name, work) => work()) {
     .compile({ checkpointer });
 }
 
+/** The plain graph, with a commit wherever the wrap needs one: as a call begins and ends, and between its steps. */
+function withCommits(graph, commit) {
+  const { checkpointer } = graph;
+  const put = checkpointer.put.bind(checkpointer);
+  checkpointer.put = async (config, checkpoint, metadata, changed) => {
+    const stored = await put(config, checkpoint, metadata, changed);
+    if (metadata.step >= 0 && metadata.step < 4) await commit(config.configurable.thread_id, "name");
+    return stored;
+  };
+  return {
+    async invoke(input, config) {
+      await commit(config.configurable.thread_id, "take");
+      const result = await graph.invoke(input, config);
+      await commit(config.configurable.thread_id, "rest");
+      return result;
+    },
+  };
+}
+
 async function cycle(graph, nodeMs) {
   const order = crypto.randomUUID();
   const config = { configurable: { thread_id: order, nodeMs }, durability: "sync" };
@@ -49,14 +69,19 @@ async function cycle(graph, nodeMs) {
   return performance.now() - start;
 }
 
-async function measure(graphs, nodeMs) {
+async function inTurns(graphs, nodeMs, threads) {
   const times = graphs.map(() => []);
-  const threads = Math.ceil(Number(flags.threads) / (1 + nodeMs / 5));
   for (let thread = 0; thread < threads; thread++) {
     for (const [index, graph] of graphs.entries()) times[index].push(await cycle(graph, nodeMs));
   }
-  const [unguarded, wrap, withEffects] = times.map(median);
-  const slower = (ms) => round((ms / unguarded - 1) * 100);
+  return times.map(median);
+}
+
+async function measure([plain, ...others], nodeMs) {
+  const threads = Math.ceil(Number(flags.threads) / (1 + nodeMs / 5));
+  const [unguarded, wrap, withEffects] = await inTurns([plain, ...others.slice(0, 2)], nodeMs, threads);
+  const [beside, bare, store] = await inTurns([plain, ...others.slice(2)], nodeMs, threads);
+  const slower = (ms, than = unguarded) => round((ms / than - 1) * 100);
   return {
     nodeMs,
     threads,
@@ -65,6 +90,8 @@ async function measure(graphs, nodeMs) {
     percentSlower: slower(wrap),
     withEffectsMs: round(withEffects),
     withEffectsPercentSlower: slower(withEffects),
+    bareCommitsPercentSlower: slower(bare, beside),
+    storeCommitsPercentSlower: slower(store, beside),
   };
 }
 
@@ -72,6 +99,9 @@ const folder = mkdtempSync(join(tmpdir(), "onceward-bench-"));
 const guarded = (name, through) =>
   guard(build(join(folder, `${name}.db`), through), { store: join(folder, `${name}-log.db`) });
 const graphs = [build(join(folder, "plain.db")), guarded("wrap"), guarded("effects", effect)];
+for (const [name, open] of Object.entries(floors)) {
+  graphs.push(withCommits(build(join(folder, `${name}.db`)), await open(join(folder, `${name}-log.db`))));
+}
 const rows = [];
 try {
   // The first round warms the compiler up.
