@@ -99,9 +99,11 @@ export class Proposal {
   asOwner(parked?: ParkedRow): Write {
     const { records, log } = this;
     if (parked) {
-      const { owner, tags = [] } = parked;
+      const { owner, tags = [], recoveries = log.head.recoveries } = parked;
       const row =
-        owner === undefined ? this.rowAfter({ type: "released", parked, records }) : claimedRow(log.head, owner);
+        owner === undefined
+          ? this.rowAfter({ type: "released", parked, records })
+          : claimedRow({ ...log.head, recoveries }, owner);
       return this.toWrite(row, [...this.tags(), ...tags], true);
     }
     if (!leavesTags(log.state, records))

@@ -185,8 +185,11 @@ export class Execution {
   /** A block that other code might not meet is the last resort. */
   private async handOverOrBlock(reason: Reason): Promise<Wait> {
     const { length } = this.state;
-    const handOver = await nextOwner(this.place.env, this.journal.log.head);
-    return this.state.length === length ? this.release({ ...this.blockedBy(reason), ...handOver }) : 0;
+    const { head } = this.journal.log;
+    const handOver = await nextOwner(this.place.env, head);
+    // The run may be what kills the workers that it fits, so a block here does not clear its recoveries.
+    const row = { ...this.blockedBy(reason), recoveries: head.recoveries, ...handOver };
+    return this.state.length === length ? this.release(row) : 0;
   }
 
   private closeAborted(): void {

@@ -13,8 +13,12 @@ type Owned = Pick<Head, "id" | "epoch">;
 /** So that a run which fits no code shows as blocked soon. Each retry of the block tries others. */
 const mostTried = 8;
 
+// A worker that dies before it has adopted a run did not die of it. So the run travels with one recovery less.
+const whileHandedOver = ({ recoveries }: Head) => (recoveries > 1 ? recoveries - 1 : recoveries);
+const onceAdopted = ({ recoveries }: Head) => (recoveries > 0 ? recoveries + 1 : 0);
+
 /** Who is to have the run next. Undefined if no one is left. */
-export async function nextOwner(env: Environment, head: Head): Promise<Pick<ParkedRow, "owner" | "tags"> | undefined> {
+export async function nextOwner(env: Environment, head: Head): Promise<Partial<ParkedRow> | undefined> {
   const { store, host } = env;
   const [roster, [tags = []]] = await withRetry(env, () => Promise.all([readRoster(store), store.tags([head.id])]));
   const tried = new Set([...tags.filter((tag) => tag.startsWith(triedPrefix)), triedPrefix + head.owner]);
@@ -27,24 +31,29 @@ export async function nextOwner(env: Environment, head: Head): Promise<Pick<Park
     .filter((entry) => !wasTried(entry) && !entry.onDemand)
     .map((entry) => ({ owner: entry.worker, promise: promise(entry) }))
     .sort((a, b) => b.promise - a.promise);
-  return next && tried.size < mostTried ? { owner: next.owner, tags: [...tried, triedPrefix + next.owner] } : undefined;
+  if (!next || tried.size >= mostTried) return undefined;
+  return { owner: next.owner, recoveries: whileHandedOver(head), tags: [...tried, triedPrefix + next.owner] };
 }
 
-/**
- * Claims runs that are in a worker's name and that it does not hold: they were handed over, or a reply was lost. They
- * get a new epoch, since a call may have been made at the one that they have.
- */
-export async function adopt(env: Environment, worker: string, runs: readonly Owned[]): Promise<Head[]> {
+/** The heads of runs that are in a worker's name and that it does not hold: they were handed over, or a reply was lost. */
+export async function headsToAdopt({ store }: Environment, worker: string, runs: readonly Owned[]): Promise<Head[]> {
+  const heads = await Promise.all(runs.map(({ id }) => readHead(store, id)));
+  return heads.flatMap((head, index) =>
+    head?.owner === worker && head.epoch === runs[index]?.epoch ? { ...head, recoveries: onceAdopted(head) } : [],
+  );
+}
+
+/** They get a new epoch, since a call may have been made at the one that they have. */
+export async function adopt(env: Environment, heads: readonly Head[]): Promise<Head[]> {
   const { store } = env;
-  const claims = runs.map(async ({ id, epoch }) => {
-    const head = await readHead(store, id);
-    if (head?.epoch !== epoch || head.owner !== worker) return [];
-    const row = claimedRow(head, worker);
-    const write = { id, expect: { length: head.length, epoch }, entries: [], row, notify: false };
+  const claims = heads.map((head) => {
+    const { id, length, epoch, owner } = head;
+    const row = claimedRow(head, owner as string);
+    const write = { id, expect: { length, epoch }, entries: [], row, notify: false };
     return withRetry(env, async (again) => {
       if (await store.append(write)) return [{ ...head, ...row }];
       const found = again ? await readHead(store, id) : undefined;
-      return found?.epoch === row.epoch && found.owner === worker ? [found] : [];
+      return found?.epoch === row.epoch && found.owner === owner ? [found] : [];
     });
   });
   return (await Promise.all(claims)).flat();

@@ -18,7 +18,7 @@ import { Activations } from "./activations.js";
 import { Backlogs } from "./backlogs.js";
 import { crashLoopRow, suspicion } from "./crash-loop.js";
 import { Execution, type Workplace } from "./execution.js";
-import { adopt } from "./hand-over.js";
+import { adopt, headsToAdopt } from "./hand-over.js";
 import { Jobs } from "./jobs.js";
 import { Stalls } from "./stalls.js";
 import type { NewRun, Starter } from "./starter.js";
@@ -176,7 +176,7 @@ export class Worker implements Workplace, Starter {
     const now = this.env.store.now();
     const underWay = [...this.held.values()].flatMap(({ execution }) => execution?.underWay(now) ?? []);
     const workflows = this.phase === "open" ? [...this.options.workflows.keys()] : [];
-    const hasNoRoomFor = this.toAdopt.slice(this.room(), mostSlowRuns).map(({ id }) => id);
+    const hasNoRoomFor = this.toAdopt.slice(0, mostSlowRuns).map(({ id }) => id);
     return { since: this.since, onDemand: this.options.onDemand && true, workflows, underWay, hasNoRoomFor };
   }
 
@@ -223,7 +223,7 @@ export class Worker implements Workplace, Starter {
   private async claim(): Promise<number | null> {
     const { store, host } = this.env;
     await this.lease.ensure();
-    if (this.toAdopt.length > 0) await this.adoptSome();
+    if (this.toAdopt.length > 0 && this.room() > 0) await this.adoptSome();
     const limit = Math.max(0, Math.min(this.room(), mostClaimedAtOnce));
     const sentAt = host.elapsed();
     this.wasFull = limit === 0;
@@ -242,17 +242,25 @@ export class Worker implements Workplace, Starter {
   }
 
   private async adoptSome(): Promise<void> {
-    const sentAt = this.env.host.elapsed();
-    const runs = this.toAdopt.splice(0, this.room()).filter(({ id, epoch }) => this.held.get(id)?.epoch !== epoch);
-    const adopting = adopt(this.env, this.lease.worker, runs);
+    const { env } = this;
+    const sentAt = env.host.elapsed();
+    const unheld = this.toAdopt.splice(0).filter(({ id, epoch }) => this.held.get(id)?.epoch !== epoch);
+    const heads = await headsToAdopt(env, this.lease.worker, unheld);
+    // A suspect that must wait stays in this worker's name, or a worker that it does not fit would claim it again.
+    const waiting = new Set(this.suspects.toHoldBack(heads, this.recoveriesAtWork).map(([head]) => head));
+    const chosen = new Set(heads.filter((head) => !waiting.has(head)).slice(0, Math.max(this.room(), 0)));
+    this.toAdopt = heads.filter((head) => !chosen.has(head));
+    const adopting = adopt(env, [...chosen]);
     this.track("", undefined, () => adopting.catch(() => {}));
     this.takeOn(await adopting, sentAt);
   }
 
+  private readonly recoveriesAtWork = () => Array.from(this.held.values(), (run) => (run.log?.head ?? run).recoveries);
+
   private takeOn(heads: readonly Head[], claimedAt: number): void {
-    const running = () => Array.from(this.held.values(), (run) => (run.log?.head ?? run).recoveries);
     const deferred = new Map<Head, Promise<void>>();
-    for (const [head, ms] of this.suspects.toHoldBack(heads, running)) deferred.set(head, postpone(this.env, head, ms));
+    for (const [head, ms] of this.suspects.toHoldBack(heads, this.recoveriesAtWork))
+      deferred.set(head, postpone(this.env, head, ms));
     // A suspect must not take down those that are being given back.
     const separated = deferred.size > 0 ? Promise.allSettled(deferred.values()) : undefined;
     for (const head of [...heads].sort((a, b) => a.serial - b.serial)) {
