@@ -78,7 +78,7 @@ test("a paused client does not write into a log that has regained its length", a
   expect((await next.verify()).problems).toEqual([]);
 });
 
-test("no fork is made on records that were lost after they were read", async () => {
+test.each(["first", "last"])("no fork is made on records that were lost after its %s read of them", async (which) => {
   const file = await sqliteFile();
   const store = await openForTest(file);
   const flow = workflow("w", {}, (ctx) => ctx.ask("approve"));
@@ -87,9 +87,11 @@ test("no fork is made on records that were lost after they were read", async () 
   await worker.settled(await worker.start(flow, undefined, { id: "run" }));
   await worker.close();
 
+  let restored = false;
   async function read(id, from, to) {
     const reply = await store.read(id, from, to);
-    if (from === 0 && to !== undefined) {
+    if (to !== undefined && (from === 0) === (which === "first") && !restored) {
+      restored = true;
       await copyDatabase(`${file}.backup`, file);
       await (await engineOn(file, [], quiet)).start("w", "another input", { id: "run" });
     }

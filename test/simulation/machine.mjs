@@ -73,13 +73,14 @@ export class Machine {
   /** Where a real store would have made others wait for the lock, this one fails the commit. */
   async #transaction(work) {
     const [writes, postings] = [[], []];
+    const { rollbacks } = this.database;
     const result = await work({
       read: this.store.read,
       append: async (write) => writes.push(write) > 0,
       query: async (_text, [posting]) => [postings.push(posting)],
     });
     await this.#call(() => {
-      if (!writes.every((write) => this.database.accepts(write)))
+      if (this.database.rollbacks !== rollbacks || !writes.every((write) => this.database.accepts(write)))
         throw new this.build.OncewardError("store-unavailable", "Simulated: aborted.");
       for (const write of writes) this.database.append(write);
       this.database.postings.push(...postings);

@@ -78,27 +78,37 @@ function witnessed(witness: Witness): Store {
 
   function send(write: Write): Promise<boolean> {
     const sentAt = memory.turn;
-    return store.append(write).then((landed) => {
+    return appendOnBase(write).then((landed) => {
       const run = landed && noteWrite(write, sentAt);
       return run ? witness.investigate([run]).then(() => true) : landed;
     }, failed);
   }
 
-  /** A fork's chain goes on from a record of its parent, which may have been lost since it was read. */
-  async function checkBase({ expect, entries: [first], restored }: Write): Promise<void> {
-    if ("epoch" in expect || !expect.base || !first || restored) return;
+  /**
+   * A fork's chain goes on from a record of its parent, which may have been lost since it was read. No transaction
+   * outlives a failover, so the record is checked in the one that makes the fork.
+   */
+  function appendOnBase(write: Write): Promise<boolean> {
+    const { expect, entries, restored } = write;
+    const [first] = entries;
+    if ("epoch" in expect || !expect.base || !first || restored) return store.append(write);
     const { id, length } = expect.base;
-    const snapshot = await read(id, length - 1, length);
-    const last = snapshot?.entries[0];
-    if (last ? checksum(last.sum + first.body) !== first.sum : (snapshot?.head.length ?? 0) < length)
-      throw runWentBack(id, "has lost records that were read before");
+    return store.transaction(async (within) => {
+      const snapshot = await within.read(id, length - 1);
+      const last = snapshot?.entries[0]?.position === length - 1 ? snapshot.entries[0] : undefined;
+      if (last ? checksum(last.sum + first.body) !== first.sum : (snapshot?.head.length ?? 0) < length)
+        throw runWentBack(id, "has lost records that were read before");
+      return within.append(write);
+    });
   }
 
   async function create(write: Write): Promise<boolean> {
-    const { id } = write;
+    const { id, expect } = write;
     await witness.settleDoubts();
     if (memory.get(id)) await read(id, pastAnyRecord);
-    await checkBase(write);
+    // If the parent went back, this read has it marked.
+    if ("base" in expect && expect.base && !write.restored)
+      await read(expect.base.id, expect.base.length - 1, expect.base.length);
     if (!notices.vanished.has(id)) return send(write);
     const landed = await send(delayed(write));
     await witness.clear(id);
