@@ -12,7 +12,7 @@ interface Job {
 /** Keeps one commit short, so that the application's event loop gets its turns. */
 const jobsPerCommit = 256;
 /** Each answer sets a run's code going, which takes longer than its write did. */
-const answersPerTurn = 32;
+const answersPerTurn = 16;
 
 const quickTries = 200;
 const slowTryMs = 10;
