@@ -81,7 +81,7 @@ export function handlePrefix(state: RunState): string {
   return state.start?.parent?.path ?? "";
 }
 
-function successorStart(env: Environment, state: RunState): NewRun {
+async function successorStart(env: Environment, state: RunState): Promise<NewRun> {
   const { workflow, meta } = state.start as RecordOf<"start">;
   const { next, value } = state.end as { next: string; value: string };
   const digest = env.codec.digest(env.codec.show(value));
@@ -101,7 +101,12 @@ function successorStart(env: Environment, state: RunState): NewRun {
   };
   return {
     origin: { workflow, parent: state.parent?.id ?? null, base: null },
-    commands: [start, ...inheritedRollback(state), ...inheritedLabels(state), ...inheritedSignals(state, next)],
+    commands: [
+      start,
+      ...inheritedRollback(state),
+      ...inheritedLabels(state),
+      ...(await inheritedSignals(env, state, next)),
+    ],
   };
 }
 
@@ -109,7 +114,7 @@ function successorStart(env: Environment, state: RunState): NewRun {
 export async function loadSuccessor(env: Environment, { state }: RunLog): Promise<RunLog | undefined> {
   const next = state.end?.next;
   if (next === undefined) return undefined;
-  if (!(await readHead(env.store, next))) await create(env, new RunLog(next), successorStart(env, state));
+  if (!(await readHead(env.store, next))) await create(env, new RunLog(next), await successorStart(env, state));
   return loadOrBlock(env, next);
 }
 

@@ -164,6 +164,15 @@ onEveryStore((fresh) => {
     },
   );
 
+  test("a run that fits no worker is blocked, though signals keep coming", async () => {
+    const store = await fresh();
+    for (const _ of [1, 2]) await engineOn(store, [accepting(["usd"])]);
+    const client = await engineOn(store);
+    const { id } = await client.start(accepting(["eur"]), "eur");
+    while ((await client.get(id)).status !== "blocked") await client.signal(id, "news");
+    expect((await client.get(id)).reason.code).toBe("code-changed");
+  });
+
   test("settled can stop at an ask that is raced with a day's sleep", async () => {
     const flow = workflow("w", {}, (ctx) => Promise.race([ctx.ask("approve"), ctx.sleep("give up", "1d")]));
     const engine = await engineOn(await fresh(), [flow]);

@@ -64,6 +64,14 @@ onEveryStore((fresh) => {
     expect((await engine.settled("run")).result).toEqual(range(0, 99));
   });
 
+  test("a backlog is copied while a worker of format 2 is up, which could not read its note", async () => {
+    const engine = await engineOn(await fresh(), [reader()]);
+    const older = { worker: "older", until: engine.store.now() + 3_600_000, workflows: [], underWay: [] };
+    expect(await engine.store.swap("store:worker:1", 0, JSON.stringify(older))).toBe(true);
+    const records = await engine.history(await withBacklog(engine, 90));
+    expect(records.map(({ type }) => type)).toEqual(["start", ...Array(81).fill("signal"), "ask"]);
+  });
+
   test("a fork reads the backlog too, and then its own signals only", async () => {
     const engine = await engineOn(await fresh(), [reader()]);
     const held = await withBacklog(engine, 93);

@@ -15,9 +15,6 @@ from onceward._node import GET_NODE, find_command, node_environment, unreachable
 Json = dict[str, Any]
 
 _inherited: list[object] = []
-_encode = json.JSONEncoder(allow_nan=False).encode
-#: A pipe takes a request of this size although no one reads the replies.
-_SHORT_BYTES = 4096
 
 
 class LocalSequencer:
@@ -41,44 +38,31 @@ class LocalSequencer:
         self._pending: dict[int, Future[Json]] = {}
         self._lock = threading.Lock()
         self._writing = threading.Lock()
-        #: A blocking caller reads its own reply, which saves a switch of threads. The reader is woken for the rest.
-        self._reading = threading.Lock()
-        self._wanted = threading.Event()
-        self._closed = False
         self._ended: str | None = None
         self._reader = threading.Thread(target=self._read, name="onceward-sequencer", daemon=True)
         self._reader.start()
 
     @property
     def alive(self) -> bool:
-        return self._ended is None and self._process.poll() is None
+        return self._ended is None
 
     def send(self, request: Json, blocking: bool) -> Future[Json]:
         future: Future[Json] = Future()
         number = next(self._ids)
-        line = _encode({"id": number, **request}).encode() + b"\n"
+        line = json.dumps({"id": number, **request}, allow_nan=False).encode() + b"\n"
         with self._lock:
             if self._ended is not None:
                 raise unreachable(self._ended)
             self._pending[number] = future
-        if not (blocking and len(line) <= _SHORT_BYTES and self._reading.acquire(blocking=False)):
-            self._wanted.set()
-            self._write(line)
-            return future
-        try:
-            self._write(line)
-            while not future.done() and self._take_reply():
-                pass
-        finally:
-            self._reading.release()
-            if not future.done():
-                self._wanted.set()
+        assert self._process.stdin
+        # If the pipe is broken, the reader says why.
+        with self._writing, contextlib.suppress(OSError, ValueError):
+            self._process.stdin.write(line)
+            self._process.stdin.flush()
         return future
 
     def close(self) -> None:
         assert self._process.stdin
-        self._closed = True
-        self._wanted.set()
         with self._writing, contextlib.suppress(OSError):
             self._process.stdin.close()
         self._reader.join(timeout=10)
@@ -88,45 +72,19 @@ class LocalSequencer:
     def disown(self) -> None:
         # A child that kept the pipe open would keep the sequencer, and its threads, after the parent's death.
         with open(os.devnull, "r+b") as nothing:
-            for pipe in self._pipes if self._ended is None else ():
+            for pipe in self._pipes if self.alive else ():
                 os.dup2(nothing.fileno(), pipe, inheritable=False)
         # Threads that the child does not have may hold the locks of the pipes' buffers, so these are never closed.
         _inherited.append(self)
 
-    def _write(self, line: bytes) -> None:
-        assert self._process.stdin
-        # If the pipe is broken, the reader says why.
-        with self._writing, contextlib.suppress(OSError, ValueError):
-            self._process.stdin.write(line)
-            self._process.stdin.flush()
-
-    def _take_reply(self) -> bool:
-        """False once the output has ended."""
-        replies: Any = self._process.stdout
-        # It waits without taking anything, so a signal's exception here loses no reply.
-        if replies.closed or not replies.peek(1):
-            return False
-        try:
-            # A preloaded module may print, and a killed process leaves half a line.
-            with contextlib.suppress(ValueError, KeyError, TypeError):
-                reply = json.loads(replies.readline())
-                self._pending.pop(reply["id"]).set_result(reply)
-        except BaseException:
-            # The reply may be another caller's, who would wait for ever.
-            self._process.kill()
-            raise
-        return True
-
     def _read(self) -> None:
         assert self._process.stdout
-        while not self._process.stdout.closed:
-            self._wanted.wait()
-            self._wanted.clear()
-            with self._reading:
-                while self._pending or self._closed:
-                    if not self._take_reply():
-                        self._process.stdout.close()
-                        break
+        with self._process.stdout as lines:
+            for line in lines:
+                # A preloaded module may print, and a killed process leaves half a line.
+                with contextlib.suppress(ValueError, KeyError, TypeError):
+                    reply = json.loads(line)
+                    self._pending.pop(reply["id"]).set_result(reply)
         code = self._process.wait()
         with self._errors as errors:
             errors.seek(0)

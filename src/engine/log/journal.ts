@@ -257,9 +257,13 @@ export class Journal {
       }
     };
     const append = () => store.append(write);
-    append().then(onReply, (error) =>
-      this.retryUntilStored(append, error).then((landed) => onReply(landed, true), fail),
-    );
+    const onFailure = (error: unknown) =>
+      this.retryUntilStored(append, error).then((landed) => onReply(landed, true), fail);
+    try {
+      void append().then(onReply, onFailure);
+    } catch (error) {
+      void onFailure(error);
+    }
   }
 
   private async catchUp(): Promise<void> {

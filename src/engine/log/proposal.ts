@@ -87,7 +87,8 @@ export class Proposal {
 
   asClient(): Write {
     const row = this.rowAfter({ type: "client-wrote", state: this.state, records: this.records });
-    return this.toWrite(row, this.tags(), true);
+    // A signal changes no tag, and steady signals must not wipe those of a hand-over.
+    return this.toWrite(row, this.records.every(({ type }) => type === "signal") ? undefined : this.tags(), true);
   }
 
   asRestated(tags: readonly string[]): Write {

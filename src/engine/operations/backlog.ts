@@ -8,6 +8,7 @@ import type { Environment } from "../environment.js";
 import { backlogTopic } from "../log/entries.js";
 import type { Journal } from "../log/journal.js";
 import { withRetry } from "../log/submit.js";
+import { readRoster } from "../ownership/roster.js";
 import type { Owner } from "./operation.js";
 
 /** The next `count` signals that earlier generations left unread, from those of the run `from` on. */
@@ -34,13 +35,25 @@ function backlogOf(state: RunState, name: string): Backlog | undefined {
 const noteOf = (name: string, backlog: Backlog) =>
   ({ type: "note", topic: backlogTopic, key: name, value: JSON.stringify(backlog) }) as const;
 
+/** A worker of format 2 would take a run with a backlog's note for damaged. It gives no `since`. */
+async function allWorkersKnowBacklogs(env: Environment): Promise<boolean> {
+  const roster = await withRetry(env, () => readRoster(env.store));
+  return roster.every(({ since, until }) => since !== undefined || until <= env.store.now());
+}
+
 /** What gives the successor `next` the signals that this run has not read. */
-export function inheritedSignals(state: RunState, next: string): CommandOf<"note" | "signal">[] {
+export async function inheritedSignals(
+  env: Environment,
+  state: RunState,
+  next: string,
+): Promise<CommandOf<"note" | "signal">[]> {
+  const isLong = (name: string) => (state.inbox.get(name)?.length ?? 0) > mostCopied && !name.startsWith(takenPrefix);
+  const mayBegin = [...state.inbox.keys()].some(isLong) && (await allWorkersKnowBacklogs(env));
   const noted = [...state.notes.values()].filter(({ topic }) => topic === backlogTopic).map(({ key }) => key as string);
   return [...new Set([...noted, ...state.inbox.keys()])].flatMap((name) => {
     const unread = state.inbox.get(name) ?? [];
-    const isLong = unread.length > mostCopied && !name.startsWith(takenPrefix);
-    const backlog = backlogOf(state, name) ?? (isLong && { from: state.id, skip: 0, count: 0, before: state.id });
+    const begun = mayBegin && isLong(name) && { from: state.id, skip: 0, count: 0, before: state.id };
+    const backlog = backlogOf(state, name) ?? begun;
     if (backlog && backlog.before === state.id)
       return [noteOf(name, { ...backlog, count: backlog.count + unread.length, before: next })];
     const copies = unread.map((value) => ({ type: "signal", name, value }) as const);

@@ -106,7 +106,15 @@ export class Queues {
     // One that has waited gives up its tag.
     const entering = Array.from(admitted, (one) => lineAmong(tagsOf.get(one) ?? []) && one.journal.restate(kept(one)));
     const parking = arrivals.filter((arrival) => !admitted.has(arrival));
-    const parked = Promise.all(parking.map((arrival) => line.park(arrival, kept(arrival))));
+    // This worker's code has not tried those that it parks.
+    const parked = Promise.all(
+      parking.map((arrival) =>
+        line.park(
+          arrival,
+          kept(arrival).filter((tag) => tag !== triedPrefix + arrival.journal.log.head.owner),
+        ),
+      ),
+    );
     await Promise.all(entering);
     for (const arrival of admitted) requests.get(arrival)?.resolve(true);
     for (const [index, isParked] of (await parked).entries())

@@ -52,6 +52,8 @@ interface Holding {
 export const pollMs = 250;
 const mostClaimedAtOnce = 128;
 const mostBlockedRetriedAtOpen = 1000;
+/** Some of the runs that are next to be adopted may have to wait. */
+const spareToAdopt = 32;
 const mostSlowRuns = 1000;
 
 export class Worker implements Workplace, Starter {
@@ -244,12 +246,14 @@ export class Worker implements Workplace, Starter {
   private async adoptSome(): Promise<void> {
     const { env } = this;
     const sentAt = env.host.elapsed();
-    const unheld = this.toAdopt.splice(0).filter(({ id, epoch }) => this.held.get(id)?.epoch !== epoch);
+    const unheld = this.toAdopt
+      .splice(0, this.room() + spareToAdopt)
+      .filter(({ id, epoch }) => this.held.get(id)?.epoch !== epoch);
     const heads = await headsToAdopt(env, this.lease.worker, unheld);
     // A suspect that must wait stays in this worker's name, or a worker that it does not fit would claim it again.
     const waiting = new Set(this.suspects.toHoldBack(heads, this.recoveriesAtWork).map(([head]) => head));
     const chosen = new Set(heads.filter((head) => !waiting.has(head)).slice(0, Math.max(this.room(), 0)));
-    this.toAdopt = heads.filter((head) => !chosen.has(head));
+    this.toAdopt.push(...heads.filter((head) => !chosen.has(head)));
     const adopting = adopt(env, [...chosen]);
     this.track("", undefined, () => adopting.catch(() => {}));
     this.takeOn(await adopting, sentAt);
