@@ -164,13 +164,13 @@ onEveryStore((fresh) => {
     },
   );
 
-  test("a run that fits no worker is blocked, though signals keep coming", async () => {
+  test("a run that fits no worker is blocked, though a signal comes during each try", async () => {
     const store = await fresh();
-    for (const _ of [1, 2]) await engineOn(store, [accepting(["usd"])]);
     const client = await engineOn(store);
-    const { id } = await client.start(accepting(["eur"]), "eur");
-    while ((await client.get(id)).status !== "blocked") await client.signal(id, "news");
-    expect((await client.get(id)).reason.code).toBe("code-changed");
+    const input = z.string().refine(async () => client.signal("run", "news").then(() => false));
+    for (const _ of [1, 2]) await engineOn(store, [workflow("w", { input }, () => "never")]);
+    await client.start(accepting(["eur"]), "eur", { id: "run" });
+    expect((await until(client, "run", ({ status }) => status === "blocked")).reason.code).toBe("code-changed");
   });
 
   test("settled can stop at an ask that is raced with a day's sleep", async () => {
