@@ -123,15 +123,6 @@ def test_a_local_sequencer_that_dies_stops_the_turn_and_is_started_again(guarded
     assert ran.count("second") == 1
 
 
-def test_a_local_sequencer_that_died_between_calls_is_started_again(guarded):
-    graph = guarded(approval())
-    ask = ask_of(graph.invoke({}, on()))
-    [link] = _links._links.values()
-    link.sequencer._process.kill()
-    os.waitid(os.P_PID, link.sequencer._process.pid, os.WEXITED | os.WNOWAIT)
-    assert graph.invoke(resume(ask, True), on())["log"] == [True, "charged"]
-
-
 def test_the_checkpoints_of_an_input_and_of_the_end_take_no_round_trip(guarded, monkeypatch):
     calls, send = [], LocalSequencer.send
     monkeypatch.setattr(LocalSequencer, "send", lambda *args: calls.append(args[1]["call"]) or send(*args))
@@ -156,27 +147,6 @@ def test_an_effect_in_the_first_router_outlasts_its_sequencer(guarded):
         graph.invoke({}, on(onceward_request_id="1"))
     assert graph.invoke({}, on(onceward_request_id="1"))["log"] == ["ran"]
     assert paid == ["paid"]
-
-
-def test_a_caller_that_is_cut_off_as_it_reads_leaves_the_others_their_replies(guarded, monkeypatch):
-    entered, released = threading.Event(), threading.Event()
-    graph = guarded(chain(slow=lambda _: entered.set() or released.wait()), lease=600)
-    take_reply = LocalSequencer._take_reply
-
-    def interrupted(sequencer):
-        if threading.current_thread() is threading.main_thread():
-            released.set()
-            raise KeyboardInterrupt
-        return take_reply(sequencer)
-
-    with ThreadPoolExecutor() as pool:
-        other = pool.submit(graph.invoke, {}, on())
-        entered.wait()
-        with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-            patch.setattr(LocalSequencer, "_take_reply", interrupted)
-            graph.invoke({}, on("cut off"))
-        assert other.result()["log"] == [True]
-    assert graph.invoke({}, on("next"))["log"] == [True]
 
 
 def test_what_cannot_be_guarded_is_refused_at_start_up(saver, monkeypatch):

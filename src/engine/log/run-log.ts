@@ -1,5 +1,5 @@
 import type { Moment } from "../../core/commands.js";
-import { messageOf, OncewardError, quote } from "../../core/errors.js";
+import { hasCode, messageOf, OncewardError, quote } from "../../core/errors.js";
 import { apply } from "../../core/fold.js";
 import type { LogRecord } from "../../core/records.js";
 import { emptyState, type RunState } from "../../core/state.js";
@@ -52,14 +52,21 @@ export class RunLog {
     return log;
   }
 
-  static async find(store: Store, id: string): Promise<RunLog | undefined> {
+  static async find(store: Store, id: string, isSecondLook = false): Promise<RunLog | undefined> {
     const sentAt = store.now();
     const snapshot = await store.read(id, 0);
     if (!snapshot) return undefined;
     if (snapshot.head.status === "pruned") throw prunedRun(id);
     const { base } = snapshot.head;
-    const log = base ? await RunLog.prefix(store, base, id) : new RunLog(id);
-    log.absorb(snapshot);
+    let log = new RunLog(id);
+    try {
+      if (base) log = await RunLog.prefix(store, base, id);
+      log.absorb(snapshot);
+    } catch (error) {
+      // A fork takes several reads, and the store may have gone back between them.
+      if (base && !isSecondLook && hasCode(error, "invalid-state")) return RunLog.find(store, id, true);
+      throw error;
+    }
     log.readAt = sentAt;
     if (log.state.id !== id) throw log.damage(base?.length ?? 0, `of another run, ${quote(log.state.id)}`);
     return log;

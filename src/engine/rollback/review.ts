@@ -1,5 +1,6 @@
 // What an operator does after a restore or a lossy failover.
 import { hasCode, messageOf } from "../../core/errors.js";
+import { openOps } from "../../core/state.js";
 import { openChildren } from "../../core/waiting.js";
 import type { Head } from "../../store/store.js";
 import { checkId, type Duration, invalidArgument, optionalFlag, optionalMilliseconds } from "../arguments.js";
@@ -66,7 +67,11 @@ export async function afterRollback(env: Environment, options: AfterRollbackOpti
     }
   }
 
-  const markUnlessNeedless = ({ state }: RunLog) => (mark.stage === "cleared" && !state.rollback ? undefined : mark);
+  function markUnlessNeedless({ state }: RunLog): Mark | undefined {
+    if (mark.stage === "cleared") return state.rollback && mark;
+    // The mark may give the log the very length that a paused owner knows. One with a call in flight must stay to record it.
+    return { ...mark, evicts: openOps(state, "acting").every(({ phase }) => phase !== "running") };
+  }
 
   if (run === undefined) {
     // The notice comes first: from then on, workers mark whatever they reach before this command does.

@@ -94,7 +94,10 @@ function witnessed(witness: Witness): Store {
     if ("epoch" in expect || !expect.base || !first || restored) return store.append(write);
     const { id, length } = expect.base;
     return store.transaction(async (within) => {
-      const snapshot = await within.read(id, length - 1);
+      let snapshot = await within.read(id, length - 1);
+      // The parent may be a fork that shares the record.
+      while (snapshot?.head.base && snapshot.head.base.length >= length)
+        snapshot = await within.read(snapshot.head.base.id, length - 1);
       const last = snapshot?.entries[0]?.position === length - 1 ? snapshot.entries[0] : undefined;
       if (last ? checksum(last.sum + first.body) !== first.sum : (snapshot?.head.length ?? 0) < length)
         throw runWentBack(id, "has lost records that were read before");
