@@ -2,6 +2,8 @@
 import { randomBytes } from "node:crypto";
 import pg from "pg";
 import { describe, expect, onTestFinished, test, vi } from "vitest";
+import { parseAddress } from "../../src/store/postgres/address.js";
+import { Database } from "../../src/store/postgres/database.js";
 import type { Store } from "../../src/store/store.js";
 import { bodiesOf, creation, gate, headOf, ids, move, range, withRetry } from "../store/fixtures.js";
 import { openForTest } from "../store/suite.js";
@@ -46,6 +48,27 @@ describe.runIf(hasPostgres())("the PostgreSQL store", () => {
     expect(proxy.requests).toBe(2);
     for (const n of range(10)) await store.append(move("r0", 2 + n, 0));
     expect(proxy.requests).toBe(12);
+  });
+
+  async function databaseAt(url: string) {
+    const db = new Database(pg, parseAddress(url));
+    onTestFinished(() => db.close());
+    const frequent = () => db.value("$1::text", ["sent"], { isFrequent: true });
+    for (const _ of range(3)) await frequent();
+    return { db, frequent, prepared: () => db.value("(SELECT count(*) FROM pg_prepared_statements)") };
+  }
+
+  test("a direct connection prepares a frequent statement, and goes on if its session loses it", async () => {
+    const { db, frequent, prepared } = await databaseAt(await postgres.url());
+    expect(await prepared()).toBe("1");
+    await db.rows("DEALLOCATE ALL");
+    expect([await frequent(), await frequent(), await prepared()]).toEqual(["sent", "sent", "0"]);
+  });
+
+  test.runIf(hasPgBouncer())("nothing is prepared behind PgBouncer", async () => {
+    const bouncer = await startPgBouncer(await postgres.cluster());
+    const { prepared } = await databaseAt(atPort(await postgres.url(), bouncer.port));
+    expect(await prepared()).toBe("0");
   });
 
   test("a locked run holds up no other run, claim or lease", async () => {

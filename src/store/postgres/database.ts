@@ -7,7 +7,7 @@ import { Clock } from "./clock.js";
 import { Connections, connectionClass, type Driver } from "./connections.js";
 import { lostRace, storeError } from "./errors.js";
 import { Failover, serverToken, walPosition } from "./failover.js";
-import { PreparedStatements } from "./prepared.js";
+import { backendId, PreparedStatements } from "./prepared.js";
 
 export type Rows = (string | null)[][];
 
@@ -32,7 +32,7 @@ export interface Route {
   readonly client?: Client | PoolClient;
   /** A shorter wait for the reply than the store's timeout. */
   readonly replyMs?: number;
-  /** Its text never changes, and it is sent often. */
+  /** For `select`: its text never changes, and it is sent often. */
   readonly isFrequent?: boolean;
 }
 
@@ -78,7 +78,8 @@ export class Database {
   /** Selects from the store's schema, and sets the clock by the same reply. */
   async select(columns: string, from: string, values: unknown[], route?: Route): Promise<Rows> {
     const sentAt = performance.now();
-    const rows = await this.rows(`SELECT ${columns}, date_part('epoch', statement_timestamp()) ${from}`, values, route);
+    const wanted = route?.isFrequent ? `${columns}, ${backendId}` : columns;
+    const rows = await this.rows(`SELECT ${wanted}, date_part('epoch', statement_timestamp()) ${from}`, values, route);
     if (rows[0]) this.clock.observe(Number(rows[0].at(-1)) * 1000, sentAt);
     return rows;
   }
@@ -147,9 +148,9 @@ export class Database {
     const client = await this.statements.take();
     let answered = false;
     try {
-      const name = isFrequent ? this.prepared.nameFor(client, config.text) : undefined;
-      config.name = name instanceof Promise ? await name : name;
+      config.name = isFrequent ? this.prepared.nameFor(client, config.text) : undefined;
       const result = await client.query(config);
+      if (isFrequent && !config.name) this.prepared.observe(client, result.rows[0]?.at(-2));
       answered = true;
       return result;
     } finally {

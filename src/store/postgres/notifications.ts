@@ -1,7 +1,7 @@
 import { randomBytes } from "node:crypto";
 import type { Client } from "pg";
 import type { Database } from "./database.js";
-import { isDirect } from "./prepared.js";
+import { backendId, isDirect } from "./prepared.js";
 import { fromText } from "./wire.js";
 
 /** What `pg` has and its types leave out. */
@@ -55,7 +55,8 @@ export class Notifications {
       await client.connect();
       client.unref();
       // LISTEN would stay behind on a connection that a pooler shares.
-      pooled = listenUrl === undefined && !(await isDirect(client));
+      const [row] = await this.db.rows(`SELECT ${backendId}`, [], { client });
+      pooled = listenUrl === undefined && !isDirect(client, row?.[0]);
       if (pooled) return void client.end();
       await client.query(`LISTEN "${this.channel}"`);
     } catch {
