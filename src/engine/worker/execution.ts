@@ -37,6 +37,8 @@ export interface Workplace {
   readonly resources: ReadonlyMap<string, Resource>;
   /** "closing" parks at the first wait. "draining" also starts nothing new. */
   readonly phase: "open" | "closing" | "draining";
+  /** The length at which each run was handed over. */
+  readonly misfits: Map<string, number>;
   slownessOf(id: string): number | undefined;
   /** Code that was taken to be at rest moved after all, this long after its last move. */
   onLateMove(id: string, afterMs: number): void;
@@ -187,6 +189,7 @@ export class Execution {
     const { length } = this.state;
     const { head } = this.journal.log;
     const handOver = await nextOwner(this.place.env, head);
+    if (handOver) this.place.misfits.set(head.id, length);
     // The run may be what kills the workers that it fits, so a block here does not clear its recoveries.
     const row = { ...this.blockedBy(reason), recoveries: head.recoveries, ...handOver };
     return this.state.length === length ? this.release(row) : 0;

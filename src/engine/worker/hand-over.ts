@@ -35,6 +35,24 @@ export async function nextOwner(env: Environment, head: Head): Promise<Partial<P
   return { owner: next.owner, recoveries: whileHandedOver(head), tags: [...tried, triedPrefix + next.owner] };
 }
 
+/** For a run that this worker is known not to fit, and need not replay again. False if it is still this worker's. */
+export async function handOn(env: Environment, head: Head): Promise<boolean> {
+  const { id, length, epoch } = head;
+  const { owner, recoveries = 0, tags: tried = [] } = (await nextOwner(env, head)) ?? {};
+  if (owner === undefined) return false;
+  const [held = []] = await withRetry(env, () => env.store.tags([id]));
+  const row = claimedRow({ ...head, recoveries }, owner);
+  const write = {
+    id,
+    expect: { length, epoch },
+    entries: [],
+    row,
+    tags: [...new Set([...held, ...tried])],
+    notify: true,
+  };
+  return withRetry(env, () => env.store.append(write));
+}
+
 /** The heads of runs that are in a worker's name and that it does not hold: they were handed over, or a reply was lost. */
 export async function headsToAdopt({ store }: Environment, worker: string, runs: readonly Owned[]): Promise<Head[]> {
   const heads = await Promise.all(runs.map(({ id }) => readHead(store, id)));

@@ -1,6 +1,7 @@
 // Finds the runs that need work, which are new, due or orphaned, and gives each an execution.
 import { OncewardError, quote } from "../../core/errors.js";
 import { pendingStart } from "../../core/lifecycle.js";
+import { limits } from "../../core/limits.js";
 import type { Head, Store } from "../../store/store.js";
 import type { Environment } from "../environment.js";
 import { type RunLog, readHead } from "../log/run-log.js";
@@ -18,7 +19,7 @@ import { Activations } from "./activations.js";
 import { Backlogs } from "./backlogs.js";
 import { crashLoopRow, suspicion } from "./crash-loop.js";
 import { Execution, type Workplace } from "./execution.js";
-import { adopt, headsToAdopt } from "./hand-over.js";
+import { adopt, handOn, headsToAdopt } from "./hand-over.js";
 import { Jobs } from "./jobs.js";
 import { Stalls } from "./stalls.js";
 import type { NewRun, Starter } from "./starter.js";
@@ -60,6 +61,7 @@ export class Worker implements Workplace, Starter {
   readonly lease: Lease;
   readonly registration: Registration;
   readonly activations = new Activations();
+  readonly misfits = new RecentMap<string, number>(mostSlowRuns);
   readonly stalls: Stalls;
   readonly starter: Starter = this;
   readonly resources: ReadonlyMap<string, Resource>;
@@ -146,6 +148,7 @@ export class Worker implements Workplace, Starter {
 
   onLateMove(id: string, afterMs: number): void {
     if (this.phase !== "open") return;
+    this.misfits.delete(id);
     this.slowness.set(id, 2 * Math.max(afterMs, this.slowness.get(id) ?? 0) + 50);
     const { env } = this;
     this.track(id, undefined, async () => {
@@ -261,7 +264,19 @@ export class Worker implements Workplace, Starter {
 
   private readonly recoveriesAtWork = () => Array.from(this.held.values(), (run) => (run.log?.head ?? run).recoveries);
 
-  private takeOn(heads: readonly Head[], claimedAt: number): void {
+  /** No code runs for a known misfit, so it need not wait among the suspects. False for any other run. */
+  private handsOn(head: Head): boolean {
+    if (this.misfits.get(head.id) !== head.length || head.recoveries >= limits.recoveries) return false;
+    this.track(head.id, this.hold({ ...head, recoveries: 0 }), async () => {
+      if (await handOn(this.env, head)) return;
+      this.misfits.delete(head.id);
+      await postpone(this.env, head, 0);
+    });
+    return true;
+  }
+
+  private takeOn(claimed: readonly Head[], claimedAt: number): void {
+    const heads = claimed.filter((head) => !this.handsOn(head));
     const deferred = new Map<Head, Promise<void>>();
     for (const [head, ms] of this.suspects.toHoldBack(heads, this.recoveriesAtWork))
       deferred.set(head, postpone(this.env, head, ms));
