@@ -11,7 +11,6 @@ const columns = {
   answer: { p50: "p50, ms", p99: "p99, ms" },
   parked: {
     parker: "Resident after parking them, MB",
-    capped: "With 32 MB of old space, MB",
     resident: "In a new worker, MB",
     cpu: "Idle CPU, %",
     openFull: "Start-up, ms",

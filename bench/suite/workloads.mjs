@@ -138,17 +138,11 @@ function parked(lab) {
   return lab.interleave(onceward, 3, async (name) => {
     const [empty, full] = [await lab.newStore(name), await lab.newStore(name)];
     await (await lab.open(name, empty)).kill();
-    async function residentAfterParking(store) {
-      const worker = await lab.open(name, store);
-      await worker.call("drive", { runs: lab.size(100_000), atOnce: 64, asks: 1 });
-      const resident = (await worker.call("resident")) / 1e6;
-      await worker.call("close");
-      await worker.kill();
-      return resident;
-    }
-    const parker = await residentAfterParking(full);
-    const env = { NODE_OPTIONS: "--max-old-space-size=32" };
-    const capped = await residentAfterParking({ ...(await lab.newStore(name)), env });
+    const worker = await lab.open(name, full);
+    await worker.call("drive", { runs: lab.size(100_000), atOnce: 64, asks: 1 });
+    const parker = (await worker.call("resident")) / 1e6;
+    await worker.call("close");
+    await worker.kill();
     return async (round) => {
       const bare = await lab.open(name, empty);
       await bare.kill();
@@ -157,13 +151,7 @@ function parked(lab) {
       const cpu = 100 * (await process.call("idleCpu", lab.size(3000)));
       const resident = (await process.call("resident")) / 1e6;
       await process.kill();
-      return {
-        ...(round === 0 && { parker, capped }),
-        resident,
-        cpu,
-        openFull: process.openMs,
-        openEmpty: bare.openMs,
-      };
+      return { ...(round === 0 && { parker }), resident, cpu, openFull: process.openMs, openEmpty: bare.openMs };
     };
   });
 }
