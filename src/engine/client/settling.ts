@@ -1,6 +1,5 @@
 import { hasCode } from "../../core/errors.js";
 import { pendingStart } from "../../core/lifecycle.js";
-import { openOps } from "../../core/state.js";
 import { finalStatus, nextWake } from "../../core/waiting.js";
 import type { Head } from "../../store/store.js";
 import { invalidArgument } from "../arguments.js";
@@ -8,6 +7,7 @@ import { loadOrBlock } from "../blocking.js";
 import { latestId } from "../family.js";
 import { type RunLog, readHead, unknownRun } from "../log/run-log.js";
 import { changeRow, withRetry } from "../log/submit.js";
+import { hasCallInFlight } from "../operations/pending-calls.js";
 import type { Follower } from "./changes.js";
 import type { Client } from "./client.js";
 import { type RunView, viewOf, viewOfLog } from "./views.js";
@@ -93,7 +93,7 @@ class SettlingWatch {
     if (log.head.length !== head.length || log.head.epoch !== head.epoch) return this.look(id);
     const { state } = log;
     if (state.end?.next !== undefined) return this.look(await latestId(client, id, state.end.next));
-    if (openOps(state, "acting").some((op) => op.phase === "running")) return undefined;
+    if (hasCallInFlight(state)) return undefined;
     if (pendingStart(state, -Infinity) !== undefined) return undefined;
     if (head.due !== null && goesOnByItself(log)) return undefined;
     const lastBusy = this.busyChildren.get(id);

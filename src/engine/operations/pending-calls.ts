@@ -1,11 +1,17 @@
 // A timeout or a lost lease ends the wait for an effect's call, but not the call. It may still reach the provider.
 import type { ClientCommand } from "../../core/commands.js";
+import { openOps, type RunState } from "../../core/state.js";
 import type { Environment } from "../environment.js";
 import { submit, withRetry } from "../log/submit.js";
 import type { CallOutcome } from "../worker/attempt.js";
 
 /** How long a run stays at work for a call that is overdue. After that it rests in doubt until the call is back. */
 const overdueCallWaitMs = 5000;
+
+/** Whether the log has an intent with no outcome. */
+export function hasCallInFlight(state: RunState): boolean {
+  return openOps(state, "acting").some(({ phase }) => phase === "running");
+}
 
 /** Makes the call, and keeps it in `env.pendingCalls` until it is back. */
 export function trackCall({ pendingCalls }: Environment, key: string, call: () => unknown): Promise<unknown> {

@@ -7,7 +7,7 @@ import type { Environment } from "../environment.js";
 import { readHead } from "../log/run-log.js";
 import { withRetry, writeRow } from "../log/submit.js";
 
-type Owned = Pick<Head, "id" | "epoch">;
+export type Owned = Pick<Head, "id" | "epoch">;
 
 export function giveBack(env: Environment, { id, epoch }: Owned, rowFor: (head: Head) => ParkedRow): Promise<void> {
   const { store } = env;

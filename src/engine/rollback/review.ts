@@ -1,6 +1,5 @@
 // What an operator does after a restore or a lossy failover.
 import { hasCode, messageOf } from "../../core/errors.js";
-import { openOps } from "../../core/state.js";
 import { openChildren } from "../../core/waiting.js";
 import type { Head } from "../../store/store.js";
 import { checkId, type Duration, invalidArgument, optionalFlag, optionalMilliseconds } from "../arguments.js";
@@ -11,6 +10,7 @@ import type { Environment } from "../environment.js";
 import { checkKnownOptions } from "../known-options.js";
 import { type RunLog, readHead, unknownRun } from "../log/run-log.js";
 import { withRetry } from "../log/submit.js";
+import { hasCallInFlight } from "../operations/pending-calls.js";
 import { timeOf } from "../time.js";
 import { hasMarkSince, type Mark, markRun } from "./marks.js";
 import { witnessOf } from "./witnessed.js";
@@ -70,7 +70,7 @@ export async function afterRollback(env: Environment, options: AfterRollbackOpti
   function markUnlessNeedless({ state }: RunLog): Mark | undefined {
     if (mark.stage === "cleared") return state.rollback && mark;
     // The mark may give the log the very length that a paused owner knows. One with a call in flight must stay to record it.
-    return { ...mark, evicts: openOps(state, "acting").every(({ phase }) => phase !== "running") };
+    return { ...mark, evicts: !hasCallInFlight(state) };
   }
 
   if (run === undefined) {

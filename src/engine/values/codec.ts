@@ -61,7 +61,7 @@ export class Codec {
   }
 
   decode(text: Value): unknown {
-    return text[0] === "~" ? parse(text.slice(1), this.revivers) : JSON.parse(text);
+    return this.isExact(text) ? JSON.parse(text) : parse(text.slice(1), this.revivers);
   }
 
   /** Whether decoding is sure to give back an equal value, with no code of the user's on the way. */
@@ -71,7 +71,7 @@ export class Codec {
 
   /** For views: a type that this engine does not know, or cannot decode, shows as `{ $type, value }`. */
   show(text: Value): unknown {
-    if (text[0] !== "~") return JSON.parse(text);
+    if (this.isExact(text)) return JSON.parse(text);
     const Custom = ([name, value]: [string, unknown]) => {
       try {
         return this.reviveCustom(name, value);

@@ -2,7 +2,7 @@
 import { OncewardError, quote, type Reason } from "../../core/errors.js";
 import { undoId } from "../../core/ids.js";
 import { nextToUndo } from "../../core/ledger.js";
-import { type Op, openOps, type RunState } from "../../core/state.js";
+import type { Op, RunState } from "../../core/state.js";
 import { activeObstacle, finalStatus, restingStatus } from "../../core/waiting.js";
 import { blockedRow } from "../blocking.js";
 import type { Environment } from "../environment.js";
@@ -12,6 +12,7 @@ import { Journal, type ParkedRow } from "../log/journal.js";
 import type { RunLog } from "../log/run-log.js";
 import { Effect } from "../operations/effect.js";
 import type { Operation } from "../operations/operation.js";
+import { hasCallInFlight } from "../operations/pending-calls.js";
 import type { Lease } from "../ownership/lease.js";
 import type { Registration, WorkUnderWay } from "../ownership/roster.js";
 import { Replay, type ReplaySetting } from "../replay/replay.js";
@@ -269,8 +270,7 @@ export class Execution {
   private async park(row: ParkedRow): Promise<Wait> {
     const { replay, journal, performer, moves } = this;
     // After a rollback, a call at this epoch may be another's. The next owner puts it in doubt.
-    const hasStrayCall = openOps(this.state, "acting").some(({ phase }) => phase === "running");
-    if (hasStrayCall || replay.mayHaveLostChildren()) return this.release(this.again(0));
+    if (hasCallInFlight(this.state) || replay.mayHaveLostChildren()) return this.release(this.again(0));
     const { length, round } = this.state;
     await this.release(row);
     const leftAsItWas = journal.over && this.moves === moves;

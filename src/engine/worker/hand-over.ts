@@ -6,9 +6,8 @@ import type { ParkedRow } from "../log/journal.js";
 import { claimedRow, triedPrefix } from "../log/rows.js";
 import { readHead } from "../log/run-log.js";
 import { withRetry } from "../log/submit.js";
+import type { Owned } from "../ownership/giving-back.js";
 import { type RosterEntry, readRoster, workersWith } from "../ownership/roster.js";
-
-type Owned = Pick<Head, "id" | "epoch">;
 
 /** So that a run which fits no code shows as blocked soon. Each retry of the block tries others. */
 const mostTried = 8;
@@ -17,10 +16,19 @@ const mostTried = 8;
 const whileHandedOver = ({ recoveries }: Head) => (recoveries > 1 ? recoveries - 1 : recoveries);
 const onceAdopted = ({ recoveries }: Head) => (recoveries > 0 ? recoveries + 1 : 0);
 
+type HandOver = Required<Pick<ParkedRow, "owner" | "recoveries" | "tags">>;
+
+function readRosterAndTags(env: Environment, id: string): Promise<[RosterEntry[], string[][]]> {
+  return withRetry(env, () => Promise.all([readRoster(env.store), env.store.tags([id])]));
+}
+
 /** Who is to have the run next. Undefined if no one is left. */
-export async function nextOwner(env: Environment, head: Head): Promise<Partial<ParkedRow> | undefined> {
-  const { store, host } = env;
-  const [roster, [tags = []]] = await withRetry(env, () => Promise.all([readRoster(store), store.tags([head.id])]));
+export async function nextOwner(env: Environment, head: Head): Promise<HandOver | undefined> {
+  const [roster, [tags = []]] = await readRosterAndTags(env, head.id);
+  return choose(env, head, roster, tags);
+}
+
+function choose({ store, host }: Environment, head: Head, roster: RosterEntry[], tags: string[]): HandOver | undefined {
   const tried = new Set([...tags.filter((tag) => tag.startsWith(triedPrefix)), triedPrefix + head.owner]);
   const wasTried = ({ worker }: RosterEntry) => tried.has(triedPrefix + worker);
   const misfits = roster.filter(wasTried);
@@ -38,9 +46,10 @@ export async function nextOwner(env: Environment, head: Head): Promise<Partial<P
 /** For a run that this worker is known not to fit, and need not replay again. False if it is still this worker's. */
 export async function handOn(env: Environment, head: Head): Promise<boolean> {
   const { id, length, epoch } = head;
-  const { owner, recoveries = 0, tags: tried = [] } = (await nextOwner(env, head)) ?? {};
-  if (owner === undefined) return false;
-  const [held = []] = await withRetry(env, () => env.store.tags([id]));
+  const [roster, [held = []]] = await readRosterAndTags(env, id);
+  const next = choose(env, head, roster, held);
+  if (!next) return false;
+  const { owner, recoveries, tags: tried } = next;
   const row = claimedRow({ ...head, recoveries }, owner);
   const write = {
     id,

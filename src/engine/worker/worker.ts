@@ -7,7 +7,7 @@ import type { Environment } from "../environment.js";
 import { type RunLog, readHead } from "../log/run-log.js";
 import { changeRow, create, withRetry } from "../log/submit.js";
 import { Notifier } from "../notifier.js";
-import { giveBack, postpone, releaseAfterError } from "../ownership/giving-back.js";
+import { giveBack, type Owned, postpone, releaseAfterError } from "../ownership/giving-back.js";
 import { Lease } from "../ownership/lease.js";
 import { type Description, Registration, readRoster, type WorkUnderWay } from "../ownership/roster.js";
 import { Queues } from "../queue/queues.js";
@@ -78,7 +78,7 @@ export class Worker implements Workplace, Starter {
   private readonly slowness = new RecentMap<string, number>(mostSlowRuns);
   private readonly since: number;
   /** Runs that are in this worker's name, and that it does not hold. They get the next room. */
-  private toAdopt: Pick<Head, "id" | "epoch">[] = [];
+  private toAdopt: Owned[] = [];
   private unwatch?: () => void;
   private looping?: Promise<void>;
   private stopped = false;
