@@ -22,7 +22,8 @@ describe.runIf(process.platform === "linux")("asking the kernel", () => {
   test("a process is not quiet while it computes", async () => {
     const { pid, output } = await started(`
       console.log("begun");
-      for (const before = process.cpuUsage(); process.cpuUsage(before).user < 200_000; );
+      const cpuTime = ({ user, system } = process.cpuUsage()) => user + system;
+      for (const until = cpuTime() + 200_000; cpuTime() < until; );
       console.log("ended")`);
     await quiet(() => [pid]);
     expect(output()).toContain("ended");

@@ -65,6 +65,8 @@ describe.runIf(hasPostgres())("on PostgreSQL", () => {
     };
     for (const run of ["first", "second"]) expect(await shop.order(run)).toBe("accepted");
     expect(lost.append).toBeGreaterThanOrEqual(20);
+    for (const type of ["intent", "result"])
+      expect([...seen].filter((write) => write.includes(`"type":"${type}"`)).length, type).toBeGreaterThanOrEqual(6);
     expect(Math.min(lost.COMMIT, lost.claim)).toBeGreaterThanOrEqual(2);
     await shop.audit(cluster);
   });

@@ -7,6 +7,16 @@ export function atPort(url: string, port: number): string {
   return moved.href;
 }
 
+/** A prepared statement is sent once, and named after that. This gives each request its text, then its values. */
+function spellingOut(): (request: string) => string {
+  const statements = new Map<string, string>();
+  return (request) => {
+    const [parse = "", name, text] = /^P.{4}([^\0]*)\0([^\0]*)\0\0\0/s.exec(request) ?? [];
+    if (parse) statements.set(name, text);
+    return request.slice(parse.length).replace(/^B.{4}\0([^\0]*)/s, (_, bound) => statements.get(bound) ?? "");
+  };
+}
+
 /** Stands between the product and PostgreSQL on loopback, until the test ends. */
 export async function startProxy(target: number) {
   const sockets = new Set<Socket>();
@@ -29,6 +39,7 @@ export async function startProxy(target: number) {
   };
   const server = createServer({ noDelay: true, allowHalfOpen: true }, (client) => {
     const upstream = connect({ port: proxy.target, host: "127.0.0.1", noDelay: true });
+    const spellOut = spellingOut();
     let request = "";
     for (const [socket, peer] of [
       [client, upstream],
@@ -44,7 +55,7 @@ export async function startProxy(target: number) {
         });
     }
     client.on("data", (bytes) => {
-      request = bytes.toString("latin1");
+      request = spellOut(bytes.toString("latin1"));
       proxy.requests++;
       proxy.onRequest(request);
       if (!silent.has(client)) upstream.write(bytes);
