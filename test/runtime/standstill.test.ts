@@ -1,11 +1,26 @@
 // No run stalls in silence, and none holds up another.
 import { expect, test } from "vitest";
 import { z } from "zod";
+import { checksum } from "../../src/engine/hash.js";
+import { Setbacks } from "../../src/engine/worker/setbacks.js";
 import { workflow } from "../../src/index.js";
 import { answered, engineOn, gate, onEveryStore, runOn, until } from "../support/stores.js";
 
 const standing = (engine, id, code) => until(engine, id, (view) => view.standstill?.code === code);
 const done = (engine, id) => until(engine, id, (view) => view.status === "done");
+
+test("a run that keeps failing is tried ever less often, until it has a new record", () => {
+  let now = 0;
+  const setbacks = new Setbacks({ store: { now: () => now } });
+  const failAt = (length) => {
+    const before = now;
+    now = setbacks.note({ id: "run", length }, new Error("no"));
+    return (now - before) / 1000;
+  };
+  expect([1, 1, 1, 1, 1, 1, 1, 1, 2].map(failAt)).toEqual([1, 1, 2, 4, 8, 16, 30, 30, 1]);
+  now += 60_000;
+  expect(setbacks.current()).toEqual([]);
+});
 
 onEveryStore((fresh) => {
   test("a run says that no worker has its workflow, and so does the parent that waits for it", async () => {
@@ -29,6 +44,36 @@ onEveryStore((fresh) => {
     await standing(client, (await client.start("w")).id, "no-free-worker");
     reply.open();
     expect(await done(client, first.id)).not.toHaveProperty("standstill");
+  });
+
+  test("a run that a plugin's error keeps from going on says so, whether it is new or was waiting", async () => {
+    const store = await fresh();
+    const flow = workflow("w", {}, (ctx) => ctx.ask("approve"));
+    await (await runOn(store, flow)).engine.close();
+    const client = await engineOn(store);
+    const { head } = await client.store.read("run", 0);
+    await client.store.append({ id: "run", expect: head, entries: [], row: { ...head, due: 0 }, notify: false });
+    await client.start("w", undefined, { id: "new" });
+    let mended = false;
+    const aroundRun = (_run, next) => (mended ? next() : Promise.reject(new Error("the tracer has no endpoint")));
+    await engineOn(store, [flow], { plugins: [{ name: "tracer", aroundRun }], onError: () => {} });
+    for (const id of ["run", "new"])
+      expect((await standing(client, id, "worker-error")).standstill.message).toMatch(/the tracer has no endpoint$/);
+    mended = true;
+    for (const id of ["run", "new"]) expect((await answered(client, id, "yes")).result).toBe("yes");
+  });
+
+  test("a run with a record of a newer format is blocked, and the way out is to upgrade", async () => {
+    const engine = await engineOn(await fresh());
+    await engine.start("w", undefined, { id: "run" });
+    const { head } = await engine.store.read("run", 0);
+    const body = JSON.stringify({ v: 99, type: "unheard-of", at: 1 });
+    const entries = [{ body, sum: checksum(head.sum + body) }];
+    await engine.store.append({ id: "run", expect: head, entries, row: head, notify: false });
+    const { reason } = await engine.get("run");
+    expect(reason.message).toMatch(
+      /format 99, which needs a newer Onceward\..* Upgrade this process, and it goes on\.$/,
+    );
   });
 
   test("runs in a queue know their places, and go by priority and then by age", async () => {

@@ -10,7 +10,8 @@ import { withRetry } from "../log/submit.js";
 import { type RosterEntry, readRoster, type WorkUnderWay, workersWith } from "../ownership/roster.js";
 import { frontOf, lineAmong, readLedger } from "../queue/ledger.js";
 
-export type StandstillCode = "working" | "queued" | "no-worker" | "no-free-worker" | "worker-silent" | "held-back";
+export type StandstillCode =
+  "working" | "queued" | "no-worker" | "no-free-worker" | "worker-silent" | "worker-error" | "held-back";
 
 export interface Standstill extends Reason<StandstillCode> {
   readonly since: number;
@@ -101,6 +102,8 @@ function explain(head: Head, roster: readonly RosterEntry[], isQueued: boolean, 
     const message = `No worker has the workflow ${quote(workflow)}. Start one, with open({ workflows }) or onceward worker.`;
     return { code: "no-worker", message, facts: { workflow }, since };
   }
+  const setback = head.due !== null && due > now - lateAfterMs ? explainSetback(head, roster, now) : undefined;
+  if (setback) return setback;
   if (isQueued) return { code: "queued", message: "It waits in its queue.", facts: {}, since };
   if (due <= now - lateAfterMs) {
     const message = `It has been due for ${spoken(now - due)}, and no worker for ${quote(workflow)} has had room for it. Add a worker, or raise their concurrency.`;
@@ -109,6 +112,14 @@ function explain(head: Head, roster: readonly RosterEntry[], isQueued: boolean, 
   if (recoveries === 0 || due <= now) return undefined;
   const message = `It lost its worker ${recoveries} times in a row, and waits to run apart from others that did.`;
   return { code: "held-back", message, facts: { recoveries }, since };
+}
+
+function explainSetback({ id, length }: Head, roster: readonly RosterEntry[], now: number): Standstill | undefined {
+  const known = roster.flatMap(({ until, setbacks = [] }) => (until > now ? setbacks : []));
+  const setback = known.find((setback) => setback.run === id && setback.length === length);
+  if (!setback) return undefined;
+  const message = `Its worker met an error outside the workflow's code, and will try again: ${setback.message}`;
+  return { code: "worker-error", message, facts: {}, since: setback.since };
 }
 
 function explainOwned(head: Head, roster: readonly RosterEntry[], now: number): Standstill | undefined {

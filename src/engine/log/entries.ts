@@ -28,6 +28,8 @@ export function seal(records: readonly StoredRecord[], previousSum: string): Ent
   });
 }
 
+export class NewerRecord extends Error {}
+
 /** Throws an error whose message completes "Record 7 is …". */
 export function unseal({ body, sum }: Entry, previousSum: string): StoredRecord {
   if (typeof body !== "string" || checksum(previousSum + body) !== sum) {
@@ -35,7 +37,7 @@ export function unseal({ body, sum }: Entry, previousSum: string): StoredRecord 
   }
   const lineEnd = body.indexOf("\n");
   const record = JSON.parse(lineEnd < 0 ? body : body.slice(0, lineEnd));
-  if (record?.v > recordFormat) throw new Error(`of format ${Number(record.v)}, which needs a newer Onceward`);
+  if (record?.v > recordFormat) throw new NewerRecord(`of format ${Number(record.v)}, which needs a newer Onceward`);
   if (!(record?.v >= 1) || typeof record.at !== "number") throw new Error("not a record");
   if (lineEnd >= 0) record.value = body.slice(lineEnd + 1);
   return record;

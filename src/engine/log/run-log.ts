@@ -4,7 +4,7 @@ import { apply } from "../../core/fold.js";
 import type { LogRecord } from "../../core/records.js";
 import { emptyState, type RunState } from "../../core/state.js";
 import { type Head, pastAnyRecord, type Snapshot, type Store, type Write } from "../../store/store.js";
-import { type StoredRecord, unseal } from "./entries.js";
+import { NewerRecord, type StoredRecord, unseal } from "./entries.js";
 import { overlayOn } from "./overlay.js";
 import { Timers } from "./timers.js";
 
@@ -180,7 +180,11 @@ export class RunLog {
       try {
         this.add(unseal(entry, this.sum));
       } catch (error) {
-        throw this.damage(position, messageOf(error));
+        throw this.damage(
+          position,
+          messageOf(error),
+          error instanceof NewerRecord ? "Upgrade this process" : undefined,
+        );
       }
       this.sum = entry.sum;
     }
@@ -191,10 +195,10 @@ export class RunLog {
     this.records.push(record);
   }
 
-  private damage(position: number, problem: string): OncewardError {
+  private damage(position: number, problem: string, wayOut = "Restore the run's records from a backup"): OncewardError {
     const message =
       `Record ${position} of run ${quote(this.id)} is ${problem}. Nothing was repaired or dropped. ` +
-      "Restore the run's records from a backup, and it goes on.";
+      `${wayOut}, and it goes on.`;
     return new OncewardError("invalid-state", message, { run: this.id, position });
   }
 }

@@ -1,8 +1,6 @@
 // How an owner gives a run up by its head alone, for when it has no log to go by.
-import { hasCode, type Reason } from "../../core/errors.js";
 import type { ParkedRow } from "../../core/lifecycle.js";
 import type { Head } from "../../store/store.js";
-import { blockedRow } from "../blocking.js";
 import type { Environment } from "../environment.js";
 import { readHead } from "../log/run-log.js";
 import { withRetry, writeRow } from "../log/submit.js";
@@ -24,12 +22,4 @@ export function giveBack(env: Environment, { id, epoch }: Owned, rowFor: (head: 
 /** Leaves the run as it is, and due after `ms`. */
 export function postpone(env: Environment, run: Owned, ms: number): Promise<void> {
   return giveBack(env, run, ({ status }) => ({ status, due: env.store.now() + ms }));
-}
-
-/** A damaged run is blocked. Any other is tried again. */
-export function releaseAfterError(env: Environment, run: Owned, error: unknown): Promise<void> {
-  if (hasCode(error, "invalid-state"))
-    return giveBack(env, run, (head) => blockedRow(head, error as Reason, env.store.now()));
-  env.report(error);
-  return postpone(env, run, 1000);
 }

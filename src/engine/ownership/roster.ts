@@ -13,6 +13,14 @@ export interface WorkUnderWay {
   readonly since: number;
 }
 
+/** An error that made a worker give a run back, when its log had this length. */
+export interface Setback {
+  readonly run: string;
+  readonly length: number;
+  readonly message: string;
+  readonly since: number;
+}
+
 export interface RosterEntry {
   readonly worker: string;
   /** The worker is taken to be gone after this. */
@@ -25,6 +33,7 @@ export interface RosterEntry {
   readonly underWay: readonly WorkUnderWay[];
   /** Runs that were handed to it. */
   readonly hasNoRoomFor?: readonly string[];
+  readonly setbacks?: readonly Setback[];
 }
 
 const cellsPerRead = 16;

@@ -24,6 +24,7 @@ import { finishRequest } from "./ending.js";
 import { nextOwner } from "./hand-over.js";
 import { Performer } from "./performer.js";
 import { RunNotes } from "./run-notes.js";
+import type { Setbacks } from "./setbacks.js";
 import type { Stalls } from "./stalls.js";
 import type { Starter } from "./starter.js";
 
@@ -34,6 +35,7 @@ export interface Workplace {
   readonly registration: Registration;
   readonly activations: Activations;
   readonly stalls: Stalls;
+  readonly setbacks: Setbacks;
   readonly starter: Starter;
   readonly resources: ReadonlyMap<string, Resource>;
   /** "closing" parks at the first wait. "draining" also starts nothing new. */
@@ -217,13 +219,13 @@ export class Execution {
     const { state, journal, performer, replay, place } = this;
     if (state.round !== journal.round) {
       performer.dropSteps(() => this.stopped("was rewound"));
-      return this.again(0);
+      return this.again();
     }
-    if (performer.hitOwnError) return this.again(1000);
+    if (performer.ownFailure) return this.again(place.setbacks.note(journal.log.head, performer.ownFailure.error));
     if (place.phase === "draining") {
       // A stop or a cancel must not wait for the very step that it is meant to end.
       if (state.end || replay.hasUnreadMessage()) performer.dropSteps(() => this.stopped("goes to another worker"));
-      return this.again(0);
+      return this.again();
     }
     // Only a command can clear this one, and a command wakes the run.
     const obstacle = activeObstacle(state);
@@ -270,7 +272,7 @@ export class Execution {
   private async park(row: ParkedRow): Promise<Wait> {
     const { replay, journal, performer, moves } = this;
     // After a rollback, a call at this epoch may be another's. The next owner puts it in doubt.
-    if (hasCallInFlight(this.state) || replay.mayHaveLostChildren()) return this.release(this.again(0));
+    if (hasCallInFlight(this.state) || replay.mayHaveLostChildren()) return this.release(this.again());
     const { length, round } = this.state;
     await this.release(row);
     const leftAsItWas = journal.over && this.moves === moves;
@@ -333,8 +335,8 @@ export class Execution {
     return 0;
   }
 
-  private again(delay: number): ParkedRow {
-    return { status: finalStatus(this.state) ?? "running", due: this.place.env.store.now() + delay };
+  private again(due = this.place.env.store.now()): ParkedRow {
+    return { status: finalStatus(this.state) ?? "running", due };
   }
 
   private blockedBy(reason: Reason): ParkedRow {

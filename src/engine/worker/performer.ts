@@ -39,7 +39,7 @@ export class Performer extends RunOwner implements Owner {
   /** Operations that are making a move, and since when by the store's clock. */
   readonly active = new Map<string, { kind: OpKind; since: number }>();
   /** Something of ours failed, such as a read. The run is given back and tried again. */
-  hitOwnError = false;
+  ownFailure?: { error: unknown };
   /** The log is full, so only work that was already started can be recorded. */
   full = false;
 
@@ -161,7 +161,7 @@ export class Performer extends RunOwner implements Owner {
       this.setting.onChange();
     };
     const onError = (error: unknown) => {
-      this.hitOwnError = true;
+      this.ownFailure ??= { error };
       this.env.report(error);
       onDone();
     };

@@ -7,7 +7,7 @@ import type { Environment } from "../environment.js";
 import { type RunLog, readHead } from "../log/run-log.js";
 import { changeRow, create, withRetry } from "../log/submit.js";
 import { Notifier } from "../notifier.js";
-import { giveBack, type Owned, postpone, releaseAfterError } from "../ownership/giving-back.js";
+import { giveBack, type Owned, postpone } from "../ownership/giving-back.js";
 import { Lease } from "../ownership/lease.js";
 import { type Description, Registration, readRoster, type WorkUnderWay } from "../ownership/roster.js";
 import { Queues } from "../queue/queues.js";
@@ -21,6 +21,7 @@ import { crashLoopRow, suspicion } from "./crash-loop.js";
 import { Execution, type Workplace } from "./execution.js";
 import { adopt, handOn, headsToAdopt } from "./hand-over.js";
 import { Jobs } from "./jobs.js";
+import { Setbacks } from "./setbacks.js";
 import { Stalls } from "./stalls.js";
 import type { NewRun, Starter } from "./starter.js";
 import { isSuspect, Suspects } from "./suspects.js";
@@ -63,6 +64,7 @@ export class Worker implements Workplace, Starter {
   readonly activations = new Activations();
   readonly misfits = new RecentMap<string, number>(mostSlowRuns);
   readonly stalls: Stalls;
+  readonly setbacks: Setbacks;
   readonly starter: Starter = this;
   readonly resources: ReadonlyMap<string, Resource>;
   phase: Workplace["phase"] = "open";
@@ -94,6 +96,7 @@ export class Worker implements Workplace, Starter {
     this.registration = new Registration(env, this.lease, () => this.describe());
     this.since = env.store.now();
     this.stalls = new Stalls(env, this.lease);
+    this.setbacks = new Setbacks(env);
     this.jobs = new Jobs(env.host);
     this.backlogs = new Backlogs(options.workflows);
     this.notifier = new Notifier(env.host);
@@ -182,7 +185,8 @@ export class Worker implements Workplace, Starter {
     const underWay = [...this.held.values()].flatMap(({ execution }) => execution?.underWay(now) ?? []);
     const workflows = this.phase === "open" ? [...this.options.workflows.keys()] : [];
     const hasNoRoomFor = this.toAdopt.slice(0, mostSlowRuns).map(({ id }) => id);
-    return { since: this.since, onDemand: this.options.onDemand && true, workflows, underWay, hasNoRoomFor };
+    const onDemand = this.options.onDemand && true;
+    return { since: this.since, onDemand, workflows, underWay, hasNoRoomFor, setbacks: this.setbacks.current() };
   }
 
   private enter(phase: Workplace["phase"]): void {
@@ -321,7 +325,7 @@ export class Worker implements Workplace, Starter {
   private track(id: string, holding: Holding | undefined, work: () => Promise<unknown>): void {
     const { env } = this;
     const onError = (error: unknown) =>
-      holding ? this.stopped || releaseAfterError(env, { id, epoch: holding.epoch }, error) : env.report(error);
+      holding ? this.stopped || this.setbacks.release({ id, epoch: holding.epoch }, error) : env.report(error);
     this.jobs.add(work().catch(onError).catch(env.report), () => this.letGo(id, holding));
   }
 
