@@ -19,7 +19,7 @@ const env = {
   NO_COLOR: "1",
 };
 const sh = async (cwd: string, command: string) =>
-  (await promisify(execFile)("bash", ["-c", command], { cwd, env })).stdout;
+  (await promisify(execFile)("bash", ["--norc", "-c", command], { cwd, env })).stdout;
 const readme = readFileSync(join(root, "README.md"), "utf8");
 const blocks = (language: string) =>
   [...readme.matchAll(new RegExp(`\`\`\`${language}\\n([\\s\\S]*?)\`\`\``, "g"))].map(([, code]) => code);

@@ -28,7 +28,7 @@ const envWith = (node: string, more = {}) => ({
   ...more,
 });
 const sh = async (command: string, env: NodeJS.ProcessEnv = envWith(newerNode)) =>
-  (await promisify(execFile)("/bin/bash", ["-c", command], { cwd: app, env })).stdout;
+  (await promisify(execFile)("/bin/bash", ["--norc", "-c", command], { cwd: app, env })).stdout;
 
 const program = `
 import sys
