@@ -1,10 +1,13 @@
 // A real standby is promoted under engines that stay up. test/postgres/outages.test.ts has the synchronous case under load.
 import { describe, expect, onTestFinished, test } from "vitest";
+import { workflow } from "../../src/index.js";
 import { atPort, startProxy } from "../postgres/proxy.js";
 import { insist } from "../postgres/shop.js";
-import { withRetry } from "../store/fixtures.js";
+import { creation, withRetry } from "../store/fixtures.js";
+import { openForTest } from "../store/suite.js";
 import { Cluster } from "../support/cluster.js";
 import { hasPostgres } from "../support/postgres.js";
+import { engineOn, gate, until, wrapped } from "../support/stores.js";
 import { done, inDoubt, payouts, rolledBack } from "./payouts.js";
 
 /** The store is used by a role with no special rights, through one address that follows the primary. */
@@ -15,8 +18,9 @@ async function replicated() {
   const standby = await primary.standby();
   onTestFinished(() => standby.destroy());
   const proxy = await startProxy(primary.port);
+  const url = atPort(primary.url, proxy.port).replace("postgres@", "app@");
   return {
-    url: atPort(primary.url, proxy.port).replace("postgres@", "app@"),
+    url,
     primary,
     standby,
     async caughtUp() {
@@ -24,11 +28,13 @@ async function replicated() {
       const replayed = () => standby.sql("SELECT pg_last_wal_replay_lsn() >= $1 AS all", [end]);
       await expect.poll(replayed, withRetry).toEqual([{ all: true }]);
     },
-    async promote({ restarted = false } = {}) {
+    /** `first` is given the new primary's own address, before the proxy leads there. */
+    async promote({ restarted = false, first = async (_url: string) => {} } = {}) {
       await primary.crash();
       await standby.start();
       await standby.sql("SELECT pg_promote()");
       if (restarted) await standby.stop().then(() => standby.start());
+      await first(atPort(url, standby.port));
       proxy.target = standby.port;
     },
   };
@@ -83,6 +89,54 @@ describe.runIf(hasPostgres())("a standby that is promoted", () => {
     await promote({ restarted: true });
     expect(await insist(() => approve("hold"))).toMatchObject(rolledBack);
     expect([reported(), calls.length]).toEqual([["hold"], 1]);
+  });
+
+  test("while behind lets no owner write after a record that another has replaced", async () => {
+    const { url, standby, caughtUp, promote } = await replicated();
+    const [hasRead, reply, fired] = [gate(), gate(), []];
+    const flow = workflow("w", {}, async (ctx) => {
+      await ctx.effect("reserve", () => reply.opened);
+      await ctx.effect("pay", () => fired.push("pay"));
+    });
+    const store = await openForTest(url);
+    async function read(...given) {
+      const snapshot = await store.read(...given);
+      if (snapshot?.entries.some(({ body }) => body.includes('"lost"'))) hasRead.open();
+      return snapshot;
+    }
+    // Its own writes must all reach the standby, or the store could tell that some were lost.
+    const swap = (key, ...rest) => (key.startsWith("store:worker") ? Promise.resolve(true) : store.swap(key, ...rest));
+    const worker = await engineOn({ ...wrapped(store), read, swap }, [flow], { lease: "1h", onError() {} });
+    await worker.start(flow, undefined, { id: "run" });
+    await expect.poll(() => worker.history("run"), withRetry).toHaveLength(2);
+    await worker.start("other", undefined, { elsewhere: true });
+    await caughtUp();
+    await standby.stop();
+    const signal = async (name: string, at = url) => {
+      const client = await engineOn(at, [], { onError() {} });
+      await client.signal("run", name).then(() => client.close());
+    };
+    await signal("lost");
+    await hasRead.opened;
+    await promote({ first: (direct) => signal("new", direct) });
+    reply.open();
+    const { reason } = await until(await engineOn(url), "run", ({ status }) => status !== "running");
+    expect([reason?.code, fired]).toEqual(["rolled-back", []]);
+    expect((await insist(() => worker.verify())).problems).toEqual([]);
+  });
+
+  test("fails the first append after it, whichever call came there first", async () => {
+    const { url, standby, caughtUp, promote } = await replicated();
+    const [direct, renewing] = [await openForTest(url), await openForTest(url)];
+    await caughtUp();
+    await standby.stop();
+    await promote();
+    await insist(() => direct.read("a", 0));
+    await insist(() => renewing.renew("worker", 1000));
+    for (const [id, store] of Object.entries({ direct, renewing })) {
+      await expect(store.append(creation(id))).rejects.toThrow("has restarted, or another server has taken over");
+      expect(await store.append(creation(id))).toBe(true);
+    }
   });
 
   test("with all of the store's commits stops nothing, whatever else it lacks", async () => {

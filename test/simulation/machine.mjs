@@ -3,6 +3,7 @@ export class Machine {
   dead = false;
   #thawsAt = 0;
   #ids = 0;
+  #rollbacksAtAppend;
 
   /** `weather.faults` is the odds that a call to the store goes wrong. */
   constructor(name, { build, clock, random, database, weather }) {
@@ -18,7 +19,9 @@ export class Machine {
       watch: (listener) => this.#watch(listener),
       transaction: (work) => this.#transaction(work),
     };
-    for (const method of ["append", "read", "list", "tags", "renew", "claim", "owned", "retire", "cells", "swap"]) {
+    this.#rollbacksAtAppend = database.rollbacks;
+    this.store.append = (write) => this.#append(write);
+    for (const method of ["read", "list", "tags", "renew", "claim", "owned", "retire", "cells", "swap"]) {
       this.store[method] = (...args) => this.#call(() => database[method](...args));
     }
   }
@@ -41,6 +44,18 @@ export class Machine {
 
   sleep(ms) {
     return new Promise((resolve) => this.after(ms, resolve));
+  }
+
+  /** Like PostgreSQL's store, it fails the first append that comes to another server. */
+  #append(write) {
+    const meantFor = this.#rollbacksAtAppend;
+    return this.#call(() => {
+      if (meantFor === this.database.rollbacks) return this.database.append(write);
+      throw new this.build.OncewardError("store-unavailable", "Simulated: another server.");
+    }).catch((error) => {
+      if (error.code === "store-unavailable") this.#rollbacksAtAppend = this.database.rollbacks;
+      throw error;
+    });
   }
 
   #call(work) {

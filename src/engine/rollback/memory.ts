@@ -60,6 +60,11 @@ export class Memory {
     return run;
   }
 
+  /** The store has shown again what was seen of this run. */
+  confirm(run: Remembered): void {
+    run.seen = { ...run.seen, turn: ++this.turn };
+  }
+
   /** Notes a reply that reaches the log's end, and is known to go on from what was seen before. */
   noteRead(snapshot: Snapshot): void {
     const { head, entries } = snapshot;

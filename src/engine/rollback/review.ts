@@ -56,7 +56,7 @@ export async function afterRollback(env: Environment, options: AfterRollbackOpti
           const chosen = choose(log);
           concerned ||= chosen !== undefined || mark.stage === "reviewed";
           return chosen;
-        }),
+        }).catch(witness.failed),
       );
       if (concerned) report.runs.push(id);
       return log;

@@ -26,6 +26,8 @@ export class Witness {
   lastWritten?: string;
   /** Reasons to look at the store before the next append: how many there were, and how many a look has covered. */
   private doubts = { raised: 0, settled: 0 };
+  /** The memory's turn at the latest failure. */
+  private failedAt = 0;
   private sweepDue = false;
   private lookedAt = -Infinity;
   private looking?: Promise<void>;
@@ -47,9 +49,26 @@ export class Witness {
 
   /** A failover begins with a failure. */
   readonly failed = (error: unknown): never => {
-    if (hasCode(error, "store-unavailable")) this.doubts.raised++;
+    if (!hasCode(error, "store-unavailable")) throw error;
+    this.doubts.raised++;
+    this.failedAt = this.memory.turn;
     throw error;
   };
+
+  /** The run, if it was last seen before a failure. Since then it may have lost records, and regained its length. */
+  unconfirmed(id: string): Remembered | undefined {
+    const run = this.failedAt > 0 ? this.memory.get(id) : undefined;
+    return run && run.seen.turn <= this.failedAt ? run : undefined;
+  }
+
+  /** A run that went back gets its mark, and with it an epoch that no writer has. */
+  async confirm(run: Remembered): Promise<void> {
+    await this.settleDoubts();
+    const { seen } = run;
+    const { raised } = this.doubts;
+    await this.check(run, true);
+    if (run.seen === seen && this.doubts.raised === raised) this.memory.confirm(run);
+  }
 
   async settleDoubts(): Promise<void> {
     while (this.inDoubt) await this.look();
@@ -75,7 +94,7 @@ export class Witness {
       // An operator may have spoken since the last look.
       if (this.markDemanded(log)) await this.notices.refresh();
       return this.markDemanded(log);
-    });
+    }).catch(this.failed);
     if (!log) return;
     const run = this.memory.get(id) ?? this.memory.note(id, log.state.length, log.sum);
     Object.assign(run, { checked: version, createdAt: log.head.createdAt });

@@ -122,8 +122,15 @@ function witnessed(witness: Witness): Store {
     const { id, expect, entries } = write;
     if (!("epoch" in expect))
       return witness.inDoubt || expect.base || memory.get(id) || notices.version > 0 ? create(write) : send(write);
-    if (!witness.inDoubt && (entries.length === 0 || witness.isClear(id))) return send(write);
-    return (entries.length === 0 ? witness.settleDoubts() : witness.clear(id)).then(() => send(write), failed);
+    if (entries.length === 0)
+      return witness.inDoubt ? witness.settleDoubts().then(() => send(write), failed) : send(write);
+    if (!witness.inDoubt && witness.isClear(id)) return sendOnceConfirmed(write);
+    return witness.clear(id).then(() => sendOnceConfirmed(write), failed);
+  }
+
+  function sendOnceConfirmed(write: Write): Promise<boolean> {
+    const run = witness.unconfirmed(write.id);
+    return run ? witness.confirm(run).then(() => append(write), failed) : send(write);
   }
 
   /** A reader that goes on from a position that the log has lost would take that for damage. */

@@ -3,10 +3,13 @@ import { type OncewardError, quote } from "../../core/errors.js";
 import type { Write } from "../store.js";
 import { lockedTooLong } from "../waiting.js";
 import { isOutage } from "./errors.js";
+import type { Failover } from "./failover.js";
 
 interface Job {
   readonly write: Write;
   readonly characters: number;
+  /** The server whose records its writer may have read. */
+  readonly server: string | undefined;
   tries: number;
   lockedAt?: number;
   resolve(landed: boolean): void;
@@ -36,17 +39,22 @@ export class Batches {
   private sending = 0;
   private scheduled = false;
   private readonly whenDrained: (() => void)[] = [];
+  /** It follows the failover's only once a write has failed for the change, so that the engine always hears of one. */
+  private server: string | undefined;
 
   /** `send` answers with a letter for each write, as the SQL function `append` does. */
   constructor(
     private readonly send: (writes: Write[]) => Promise<string>,
+    private readonly failover: Failover,
     private readonly timeoutMs: number,
-  ) {}
+  ) {
+    this.server = failover.server;
+  }
 
   add(write: Write): Promise<boolean> {
     return new Promise((resolve, reject) => {
       const characters = write.entries.reduce((sum, entry) => sum + entry.body.length, 0);
-      const job = { write, characters, tries: 0, resolve, reject };
+      const job = { write, characters, server: this.server, tries: 0, resolve, reject };
       const line = this.behind.get(write.id);
       if (line) {
         line.push(job);
@@ -95,6 +103,7 @@ export class Batches {
   private async commit(batch: Job[]): Promise<void> {
     let outcomes: string;
     try {
+      if (batch.some(({ server }) => server !== this.failover.server)) throw this.failover.changed();
       outcomes = await this.send(batch.map((job) => job.write));
     } catch (error) {
       // The server refused the statement and kept none of it. One write may be to blame, so each goes alone.
@@ -102,6 +111,7 @@ export class Batches {
         for (const job of batch) await this.commit([job]);
         return;
       }
+      this.server = this.failover.server;
       for (const job of batch) {
         job.reject(error);
         this.finish(job);

@@ -34,6 +34,8 @@ export interface Route {
   readonly replyMs?: number;
   /** For `select`: its text never changes, and it is sent often. */
   readonly isFrequent?: boolean;
+  /** For `call`: it rests on an earlier read, so it fails on another server. */
+  readonly isForThisServer?: boolean;
 }
 
 export class Database {
@@ -102,6 +104,7 @@ export class Database {
       });
       if (!row) {
         await this.failover.moved(server);
+        if (route?.isForThisServer) throw this.failover.changed();
         continue;
       }
       const [answer, position] = row as [string, string];

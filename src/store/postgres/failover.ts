@@ -52,6 +52,12 @@ export class Failover {
     return this.judging;
   }
 
+  /** An append is conditional on a length and an epoch, which another server may have for other records. */
+  changed(): OncewardError {
+    const message = `PostgreSQL at ${this.db.address.label} has restarted, or another server has taken over. Try again.`;
+    return new OncewardError("store-unavailable", message);
+  }
+
   private async judge(): Promise<void> {
     const { db } = this;
     const columns = `${serverToken}, (SELECT system_identifier FROM pg_control_system()),

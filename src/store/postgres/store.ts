@@ -66,7 +66,7 @@ class PostgresStore implements Store {
   private closed?: Promise<void>;
 
   constructor(private readonly db: Database) {
-    this.batches = new Batches((writes) => this.send(writes), db.address.timeoutMs);
+    this.batches = new Batches((writes) => this.send(writes), db.failover, db.address.timeoutMs);
     this.notifications = new Notifications(db);
   }
 
@@ -188,9 +188,10 @@ class PostgresStore implements Store {
 
   private send(writes: readonly Write[], client?: PoolClient): Promise<string> {
     const one = appendOneArguments(writes);
-    if (one) return this.db.call("append_one", [...one, format], anyLanded, { client });
+    const route = { client, isForThisServer: !client };
+    if (one) return this.db.call("append_one", [...one, format], anyLanded, route);
     const { channel, sender } = this.notifications;
-    return this.db.call("append", [...appendArguments(writes), channel, sender, format], anyLanded, { client });
+    return this.db.call("append", [...appendArguments(writes), channel, sender, format], anyLanded, route);
   }
 
   private appendWithin(client: PoolClient, write: Write): Promise<boolean> {
