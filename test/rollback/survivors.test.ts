@@ -1,7 +1,7 @@
 // A process that outlives a rollback still holds what it read before.
 import Sqlite from "better-sqlite3";
 import { expect, test } from "vitest";
-import { workflow } from "../../src/index.js";
+import { OncewardError, workflow } from "../../src/index.js";
 import { openForTest } from "../store/suite.js";
 import { copyDatabase } from "../support/backups.js";
 import { engineOn, gate, sqliteFile, until, wrapped } from "../support/stores.js";
@@ -76,6 +76,66 @@ test("a paused client does not write into a log that has regained its length", a
   thaw.open();
   expect(await sending).toMatchObject({ code: "rolled-back" });
   expect((await next.verify()).problems).toEqual([]);
+});
+
+/** Its first write that `picks` chooses waits for `thaw`, and then fails as in a failover. */
+function withFailover(store, picks) {
+  const [isWriting, thaw] = [gate(), gate()];
+  let hasFailed = false;
+  async function append(write) {
+    if (hasFailed || !picks(write)) return store.append(write);
+    hasFailed = true;
+    isWriting.open();
+    await thaw.opened;
+    throw new OncewardError("store-unavailable", "Another server has taken over.");
+  }
+  return { store: { ...wrapped(store), append }, isWriting: isWriting.opened, thaw: thaw.open };
+}
+
+test("an owner does not park a run over an answer that took the place of a lost record", async () => {
+  const file = await sqliteFile();
+  const client = await engineOn(file, [], quiet);
+  const failover = withFailover(await openForTest(file), ({ id, entries }) => id === "run" && entries.length === 0);
+  const [isHeld, release] = [gate(), gate()];
+  const hold = () => isHeld.open() ?? release.opened;
+  const flow = workflow("w", {}, async (ctx) => {
+    const answer = ctx.ask("approve");
+    await Promise.race([ctx.step("hold", hold), answer]);
+    return answer;
+  });
+  const worker = await engineOn(failover.store, [flow], { ...quiet, lease: "1h" });
+  await worker.start(flow, undefined, { id: "run" });
+  await isHeld.opened;
+  await until(client, "run", ({ asks }) => asks.length > 0);
+  await copyDatabase(file, `${file}.backup`);
+  release.open();
+  await failover.isWriting;
+  await copyDatabase(`${file}.backup`, file);
+  await (await engineOn(file, [], quiet)).answer("run", "approve", true);
+  // So that the worker's latest write is to a run that has lost nothing.
+  await worker.start("other", undefined, { elsewhere: true });
+  failover.thaw();
+  const fresh = await engineOn(file, [], quiet);
+  expect((await until(fresh, "run", ({ status }) => status !== "running")).reason?.code).toBe("rolled-back");
+});
+
+test("the owner of a run that vanished does not write into the run that is started again", async () => {
+  const file = await sqliteFile();
+  const failover = withFailover(await openForTest(file), ({ entries }) => entries[0]?.body.includes('"result"'));
+  const flow = workflow("w", {}, (ctx) => ctx.effect("pay", () => "paid"));
+  const vanished = gate();
+  const onError = ({ message }) => message.includes("has vanished") && vanished.open();
+  const worker = await engineOn(failover.store, [flow], { onError });
+  await copyDatabase(file, `${file}.backup`);
+  await worker.start(flow, undefined, { id: "run" });
+  await failover.isWriting;
+  await copyDatabase(`${file}.backup`, file);
+  await vanished.opened;
+  await worker.start(flow, undefined, { id: "run" });
+  failover.thaw();
+  await worker.close();
+  const fresh = await engineOn(file, [], quiet);
+  expect([(await fresh.get("run")).reason?.code, (await fresh.verify()).problems]).toEqual(["rolled-back", []]);
 });
 
 test.each(["first", "last"])("no fork is made on records that were lost after its %s read of them", async (which) => {

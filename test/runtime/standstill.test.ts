@@ -2,9 +2,10 @@
 import { expect, test } from "vitest";
 import { z } from "zod";
 import { checksum } from "../../src/engine/hash.js";
+import { mostSetbacks } from "../../src/engine/ownership/roster.js";
 import { Setbacks } from "../../src/engine/worker/setbacks.js";
 import { workflow } from "../../src/index.js";
-import { answered, engineOn, gate, onEveryStore, runOn, until } from "../support/stores.js";
+import { answered, engineOn, gate, onEveryStore, runOn, sqliteFile, until } from "../support/stores.js";
 
 const standing = (engine, id, code) => until(engine, id, (view) => view.standstill?.code === code);
 const done = (engine, id) => until(engine, id, (view) => view.status === "done");
@@ -20,6 +21,18 @@ test("a run that keeps failing is tried ever less often, until it has a new reco
   expect([1, 1, 1, 1, 1, 1, 1, 1, 2].map(failAt)).toEqual([1, 1, 2, 4, 8, 16, 30, 30, 1]);
   now += 60_000;
   expect(setbacks.current()).toEqual([]);
+});
+
+test("of more failing runs than a worker lists, each says why, and the rest wait longest", async () => {
+  const flow = workflow("w", {}, () => "never");
+  const plugins = [{ name: "tracer", aroundRun: () => Promise.reject(new Error("the tracer has no endpoint")) }];
+  const engine = await engineOn(await sqliteFile(), [flow], { plugins, onError: () => {} });
+  for (const { id } of await Promise.all(Array.from({ length: mostSetbacks }, () => engine.start(flow))))
+    await standing(engine, id, "worker-error");
+  const { id } = await engine.start(flow);
+  expect((await standing(engine, id, "worker-error")).standstill.message).toMatch(/many runs.*has no endpoint$/);
+  const { head } = await engine.store.read(id, 0);
+  expect(head.due - head.createdAt).toBeGreaterThanOrEqual(30_000);
 });
 
 onEveryStore((fresh) => {

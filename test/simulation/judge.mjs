@@ -72,7 +72,9 @@ export class Judge {
     if (isFailover && first.machine === second.machine) return false;
     if (isFailover && second.sentAt <= reviewedAt + longestDelayMs) return true;
     const { run } = second.request;
-    const isNew = ![...kept].some((id) => run === id || run.startsWith(`${id}/`));
+    // A child comes from its parent's log. A fork of a child has an id like one, and is a new run.
+    const isBelow = (id) => run.startsWith(`${id}/`) && !run.slice(id.length).includes(" fork at ");
+    const isNew = ![...kept].some((id) => run === id || isBelow(id));
     return isNew && !coversNewRuns && first.sentAt <= (isFailover ? reviewedAt + longestDelayMs : at);
   }
 

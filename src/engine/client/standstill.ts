@@ -7,7 +7,7 @@ import type { Environment } from "../environment.js";
 import { blockOf } from "../log/rows.js";
 import type { RunLog } from "../log/run-log.js";
 import { withRetry } from "../log/submit.js";
-import { type RosterEntry, readRoster, type WorkUnderWay, workersWith } from "../ownership/roster.js";
+import { mostSetbacks, type RosterEntry, readRoster, type WorkUnderWay, workersWith } from "../ownership/roster.js";
 import { frontOf, lineAmong, readLedger } from "../queue/ledger.js";
 
 export type StandstillCode =
@@ -97,29 +97,31 @@ function explain(head: Head, roster: readonly RosterEntry[], isQueued: boolean, 
   if (head.owner !== null) return explainOwned(head, roster, now);
   const due = head.due ?? Infinity;
   const since = Math.min(due, head.updatedAt);
-  const workers = workersWith(roster, workflow, now).length;
-  if (workers === 0 && (isQueued || due <= now)) {
+  const workers = workersWith(roster, workflow, now);
+  if (workers.length === 0 && (isQueued || due <= now)) {
     const message = `No worker has the workflow ${quote(workflow)}. Start one, with open({ workflows }) or onceward worker.`;
     return { code: "no-worker", message, facts: { workflow }, since };
   }
-  const setback = head.due !== null && due > now - lateAfterMs ? explainSetback(head, roster, now) : undefined;
-  if (setback) return setback;
   if (isQueued) return { code: "queued", message: "It waits in its queue.", facts: {}, since };
   if (due <= now - lateAfterMs) {
     const message = `It has been due for ${spoken(now - due)}, and no worker for ${quote(workflow)} has had room for it. Add a worker, or raise their concurrency.`;
-    return { code: "no-free-worker", message, facts: { workflow, workers }, since: due };
+    return { code: "no-free-worker", message, facts: { workflow, workers: workers.length }, since: due };
   }
-  if (recoveries === 0 || due <= now) return undefined;
+  const setback = explainSetback(head, workers, now);
+  if (setback || recoveries === 0 || due <= now) return setback;
   const message = `It lost its worker ${recoveries} times in a row, and waits to run apart from others that did.`;
   return { code: "held-back", message, facts: { recoveries }, since };
 }
 
-function explainSetback({ id, length }: Head, roster: readonly RosterEntry[], now: number): Standstill | undefined {
-  const known = roster.flatMap(({ until, setbacks = [] }) => (until > now ? setbacks : []));
-  const setback = known.find((setback) => setback.run === id && setback.length === length);
+function explainSetback(head: Head, workers: readonly RosterEntry[], now: number): Standstill | undefined {
+  const lists = workers.map(({ setbacks = [] }) => setbacks);
+  const own = lists.flat().find(({ run, length }) => run === head.id && length === head.length);
+  const isUnlisted = head.recoveries === 0 && (head.due ?? now) > now;
+  const setback = own ?? (isUnlisted ? lists.find(({ length }) => length >= mostSetbacks)?.at(-1) : undefined);
   if (!setback) return undefined;
-  const message = `Its worker met an error outside the workflow's code, and will try again: ${setback.message}`;
-  return { code: "worker-error", message, facts: {}, since: setback.since };
+  const what = own ? "an error outside the workflow's code" : "errors outside the code of many runs";
+  const message = `Its worker met ${what}, and will try again: ${setback.message}`;
+  return { code: "worker-error", message, facts: {}, since: own?.since ?? head.updatedAt };
 }
 
 function explainOwned(head: Head, roster: readonly RosterEntry[], now: number): Standstill | undefined {

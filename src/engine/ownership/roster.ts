@@ -21,6 +21,8 @@ export interface Setback {
   readonly since: number;
 }
 
+export const mostSetbacks = 500;
+
 export interface RosterEntry {
   readonly worker: string;
   /** The worker is taken to be gone after this. */

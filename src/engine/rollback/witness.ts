@@ -84,26 +84,30 @@ export class Witness {
     return run?.createdAt !== undefined && !this.notices.demandOn(id, run.createdAt);
   }
 
-  /** Gives the run the mark that it needs, if any. */
-  async clear(id: string): Promise<void> {
+  /** Gives the run the mark that it needs, if any. False if it turns out to have no log. */
+  async clear(id: string): Promise<boolean> {
     await this.settleDoubts();
     await this.inquiries.get(id);
-    if (this.isClear(id)) return;
+    if (this.isClear(id)) return true;
     const { version } = this.notices;
     const log = await markRun(this.store, id, async (log) => {
       // An operator may have spoken since the last look.
       if (this.markDemanded(log)) await this.notices.refresh();
       return this.markDemanded(log);
     }).catch(this.failed);
-    if (!log) return;
+    if (!log) return false;
     const run = this.memory.get(id) ?? this.memory.note(id, log.state.length, log.sum);
     Object.assign(run, { checked: version, createdAt: log.head.createdAt });
+    return true;
   }
 
   markDemanded(log: RunLog): Mark | undefined {
     const demand = this.notices.demandOn(log.id, log.head.createdAt);
     if (!demand || hasMarkSince(log, demand.after)) return undefined;
-    return demand.stage === "cleared" && !log.state.rollback ? undefined : demand;
+    if (demand.stage === "cleared" && !log.state.rollback) return undefined;
+    // A run that is started again repeats the first epoch of the one that vanished, whose owner may still be there.
+    const vanished = this.notices.vanished.get(log.id);
+    return { ...demand, evicts: vanished && !hasMarkSince(log, vanished.seenAt) };
   }
 
   /** The remembered run, if this reply to a request that was sent at this turn contradicts it. */

@@ -122,10 +122,11 @@ function witnessed(witness: Witness): Store {
     const { id, expect, entries } = write;
     if (!("epoch" in expect))
       return witness.inDoubt || expect.base || memory.get(id) || notices.version > 0 ? create(write) : send(write);
-    if (entries.length === 0)
-      return witness.inDoubt ? witness.settleDoubts().then(() => send(write), failed) : send(write);
-    if (!witness.inDoubt && witness.isClear(id)) return sendOnceConfirmed(write);
-    return witness.clear(id).then(() => sendOnceConfirmed(write), failed);
+    if (witness.inDoubt) return witness.settleDoubts().then(() => append(write), failed);
+    const needsNoMark = entries.length === 0 && !notices.vanished.has(id);
+    if (needsNoMark || witness.isClear(id)) return sendOnceConfirmed(write);
+    // A run that is gone may be started again before the write arrives.
+    return witness.clear(id).then((hasLog) => hasLog && sendOnceConfirmed(write), failed);
   }
 
   function sendOnceConfirmed(write: Write): Promise<boolean> {
@@ -160,9 +161,9 @@ function witnessed(witness: Witness): Store {
     if (witness.inDoubt) await witness.settleDoubts();
     const sentAt = memory.turn;
     const writes: Write[] = [];
-    let afterwards: (() => Promise<void>) | undefined;
+    let afterwards: (() => Promise<unknown>) | undefined;
     /** A mark cannot be written while this transaction holds the run's lock. Its caller tries again. */
-    function interrupt(task: () => Promise<void>): never {
+    function interrupt(task: () => Promise<unknown>): never {
       afterwards = task;
       throw new OncewardError("store-unavailable", "A transaction gave way to a check for a rollback of the store.");
     }

@@ -5,17 +5,15 @@ import type { Head } from "../../store/store.js";
 import { blockedRow } from "../blocking.js";
 import type { Environment } from "../environment.js";
 import { giveBack, type Owned } from "../ownership/giving-back.js";
-import type { Setback } from "../ownership/roster.js";
-import { RecentMap } from "../recent-map.js";
+import { mostSetbacks, type Setback } from "../ownership/roster.js";
 
 const retryAfter = { least: 1000, most: 30_000 };
 /** After this, another worker has the run, or none has room for it. */
 const forgottenAfterMs = 2 * retryAfter.most;
-const mostRuns = 500;
 const longestMessage = 200;
 
 export class Setbacks {
-  private readonly latest = new RecentMap<string, { setback: Setback; at: number }>(mostRuns);
+  private readonly latest = new Map<string, { setback: Setback; at: number }>();
 
   constructor(private readonly env: Environment) {}
 
@@ -36,6 +34,8 @@ export class Setbacks {
   note({ id, length }: Head, error: unknown): number {
     const now = this.env.store.now();
     const before = this.latest.get(id)?.setback;
+    // So many runs fail for one cause, which will not pass soon.
+    if (!before && this.latest.size >= mostSetbacks) return now + retryAfter.most;
     const since = before?.length === length ? before.since : now;
     const message = messageOf(error).slice(0, longestMessage);
     this.latest.set(id, { setback: { run: id, length, message, since }, at: now });
