@@ -40,6 +40,12 @@ async function replicated() {
   };
 }
 
+/** For a worker whose own writes must all reach the standby, or its store could tell that some were lost. */
+function withoutRoster(store) {
+  const swap = (key, ...rest) => (key.startsWith("store:worker") ? Promise.resolve(true) : store.swap(key, ...rest));
+  return { ...wrapped(store), swap };
+}
+
 describe.runIf(hasPostgres())("a standby that is promoted", () => {
   test("while behind stops every older run, also one that only a dead process knew", async () => {
     const { url, standby, caughtUp, promote } = await replicated();
@@ -104,9 +110,7 @@ describe.runIf(hasPostgres())("a standby that is promoted", () => {
       if (snapshot?.entries.some(({ body }) => body.includes('"lost"'))) hasRead.open();
       return snapshot;
     }
-    // Its own writes must all reach the standby, or the store could tell that some were lost.
-    const swap = (key, ...rest) => (key.startsWith("store:worker") ? Promise.resolve(true) : store.swap(key, ...rest));
-    const worker = await engineOn({ ...wrapped(store), read, swap }, [flow], { lease: "1h", onError() {} });
+    const worker = await engineOn({ ...withoutRoster(store), read }, [flow], { lease: "1h", onError() {} });
     await worker.start(flow, undefined, { id: "run" });
     await expect.poll(() => worker.history("run"), withRetry).toHaveLength(2);
     await worker.start("other", undefined, { elsewhere: true });
@@ -124,6 +128,38 @@ describe.runIf(hasPostgres())("a standby that is promoted", () => {
     expect([reason?.code, fired]).toEqual(["rolled-back", []]);
     expect((await insist(() => worker.verify())).problems).toEqual([]);
   });
+
+  test.each(["was up before", "starts afterwards"])(
+    "while behind lets no worker that %s get ahead of the one that knows of the loss",
+    async (kind) => {
+      const { url, primary, standby, caughtUp, promote } = await replicated();
+      const { openOn, calls } = payouts();
+      const late = await startProxy(primary.port);
+      const witness = await openOn(atPort(url, late.port));
+      await witness.park("hold");
+      const openOther = async () => {
+        const store = withoutRoster(await openForTest(url));
+        // It must have no part in what is lost.
+        const claim = (worker, workflows, limit) => store.claim(worker, workflows, calls.length > 0 ? limit : 0);
+        return openOn({ ...store, claim }, { lease: "1h" });
+      };
+      const before = kind === "was up before" ? await openOther() : undefined;
+      await caughtUp();
+      await standby.stop();
+      await witness.approve("hold");
+      await promote();
+      const other = before ?? (await openOther());
+
+      // The approval is sent again, and is on its way to the new server before the witness finds that.
+      const approving = insist(() => other.approve("hold"));
+      const hasCome = `SELECT FROM onceward.cells WHERE key LIKE 'store:promoted:%'
+        UNION SELECT FROM onceward.runs WHERE status = 'done'`;
+      await expect.poll(() => standby.sql(hasCome), withRetry).toHaveLength(1);
+      late.target = standby.port;
+      expect(await approving).toMatchObject(rolledBack);
+      expect(calls).toHaveLength(1);
+    },
+  );
 
   test("fails the first append after it, whichever call came there first", async () => {
     const { url, standby, caughtUp, promote } = await replicated();

@@ -10,6 +10,7 @@ interface Job {
   readonly characters: number;
   /** The server whose records its writer may have read. */
   readonly server: string | undefined;
+  readonly addedAt: number;
   tries: number;
   lockedAt?: number;
   resolve(landed: boolean): void;
@@ -54,7 +55,7 @@ export class Batches {
   add(write: Write): Promise<boolean> {
     return new Promise((resolve, reject) => {
       const characters = write.entries.reduce((sum, entry) => sum + entry.body.length, 0);
-      const job = { write, characters, server: this.server, tries: 0, resolve, reject };
+      const job = { write, characters, server: this.server, addedAt: performance.now(), tries: 0, resolve, reject };
       const line = this.behind.get(write.id);
       if (line) {
         line.push(job);
@@ -103,7 +104,11 @@ export class Batches {
   private async commit(batch: Job[]): Promise<void> {
     let outcomes: string;
     try {
-      if (batch.some(({ server }) => server !== this.failover.server)) throw this.failover.changed();
+      const { failover } = this;
+      // A write from before the end of the grace fails, so that the engine first reads what others have noticed.
+      const graceEnd = failover.grace ? await failover.grace.end() : -Infinity;
+      if (batch.some(({ server, addedAt }) => server !== failover.server || addedAt <= graceEnd))
+        throw failover.changed();
       outcomes = await this.send(batch.map((job) => job.write));
     } catch (error) {
       // The server refused the statement and kept none of it. One write may be to blame, so each goes alone.

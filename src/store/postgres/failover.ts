@@ -7,6 +7,7 @@ import { OncewardError } from "../../core/errors.js";
 import { type LostWrites, lostWritesCell } from "../lost-writes.js";
 import type { Database } from "./database.js";
 import { isOutage } from "./errors.js";
+import { PromotionGrace } from "./promotion-grace.js";
 
 /** Differs between any two servers, and after a restart. It costs nothing to ask, also through a pooler. */
 export const serverToken = "date_part('epoch', pg_postmaster_start_time())::text";
@@ -20,6 +21,8 @@ interface Acknowledged {
 export class Failover {
   /** The server that writes are sent to. On any other they do nothing. Undefined if it cannot tell its history. */
   server: string | undefined = "";
+  /** Undefined if the server was never promoted, or is known to have lost commits. */
+  grace?: PromotionGrace;
   private cluster?: string;
   private acknowledged?: Acknowledged;
   private judging?: Promise<void>;
@@ -68,10 +71,11 @@ export class Failover {
     const [server, cluster, switchPoint, timeline, lastReplayedAt] = row as [string, string, string, string, string?];
     // Positions mean nothing in another cluster, such as one that a dump was loaded into.
     const seen = cluster === this.cluster ? this.acknowledged : undefined;
+    const timelineNumber = Number.parseInt(timeline, 16);
     const lost = seen && BigInt(switchPoint) <= seen.position;
     const detail =
       lost &&
-      `PostgreSQL went on from ${lsn(BigInt(switchPoint))} on timeline ${Number.parseInt(timeline, 16)}, ` +
+      `PostgreSQL went on from ${lsn(BigInt(switchPoint))} on timeline ${timelineNumber}, ` +
         `though it had acknowledged commits past ${lsn(seen.position)}`;
     if (detail) {
       const since = lastReplayedAt ? Number(lastReplayedAt) : undefined;
@@ -79,6 +83,7 @@ export class Failover {
     }
     this.server = server;
     this.cluster = cluster;
+    this.grace = timelineNumber > 1 && !lost ? new PromotionGrace(db, `${cluster}:${timelineNumber}`) : undefined;
     if (lost || !seen) this.acknowledged = undefined;
     // The engine reads the cell after any failure, and before it writes again.
     if (detail) throw new OncewardError("store-unavailable", `The store at ${db.address.label} went back: ${detail}.`);

@@ -1,0 +1,42 @@
+// Only a process whose own commits are gone can tell that a promoted server lost any, and another may get there first.
+// So appends wait for a while after a promotion, which gives that process the time to say so.
+import { setTimeout } from "node:timers/promises";
+import type { Database } from "./database.js";
+
+const graceMs = 5000;
+
+/** The grace of one timeline. It starts with the first append that any process brings there. */
+export class PromotionGrace {
+  private readonly cameAt = performance.now();
+  private ending?: Promise<number>;
+
+  constructor(
+    private readonly db: Database,
+    private readonly timeline: string,
+  ) {}
+
+  /** Resolves once it is over: to that time by `performance.now()`, or to -Infinity if this process came later. */
+  end(): Promise<number> {
+    this.ending ??= this.waitOut().catch((error) => {
+      this.ending = undefined;
+      throw error;
+    });
+    return this.ending;
+  }
+
+  private async waitOut(): Promise<number> {
+    const { schema } = this.db;
+    const now = "floor(date_part('epoch', clock_timestamp()) * 1000)::bigint";
+    // A store with no runs is new, on a server that was promoted at some time.
+    const [row] = await this.db.rows(
+      `INSERT INTO ${schema}.cells AS c
+       SELECT $1, (CASE WHEN EXISTS (SELECT FROM ${schema}.runs) THEN ${now} + $2 ELSE 0 END)::text, 1
+       ON CONFLICT (key) DO UPDATE SET version = c.version RETURNING value::bigint - ${now}`,
+      [`store:promoted:${this.timeline}`, graceMs],
+    );
+    const leftMs = Math.min(Number(row?.[0]), graceMs);
+    if (performance.now() + leftMs < this.cameAt) return -Infinity;
+    if (leftMs > 0) await setTimeout(leftMs);
+    return performance.now();
+  }
+}
