@@ -4,7 +4,7 @@ import { z } from "zod";
 import { checksum } from "../../src/engine/hash.js";
 import { mostSetbacks } from "../../src/engine/ownership/roster.js";
 import { Setbacks } from "../../src/engine/worker/setbacks.js";
-import { workflow } from "../../src/index.js";
+import { resource, workflow } from "../../src/index.js";
 import { answered, engineOn, gate, onEveryStore, runOn, sqliteFile, until } from "../support/stores.js";
 
 const standing = (engine, id, code) => until(engine, id, (view) => view.standstill?.code === code);
@@ -74,6 +74,31 @@ onEveryStore((fresh) => {
       expect((await standing(client, id, "worker-error")).standstill.message).toMatch(/the tracer has no endpoint$/);
     mended = true;
     for (const id of ["run", "new"]) expect((await answered(client, id, "yes")).result).toBe("yes");
+  });
+
+  test.each([
+    ["workflow", /^Its code has waited \d+ s for something that is not a call of the context/],
+    ["plugin", /^A plugin's aroundRun has not called next\(\) for \d+ s/],
+    ["resources", /^Its resources have been resolving or loading for \d+ s/],
+  ])("a run that is held up outside any step, by its %s, says so", async (kind, message) => {
+    const [store, reply] = [await fresh(), gate()];
+    const waitIf = (cause) => (cause === kind ? reply.opened : Promise.resolve());
+    const prompt = resource("prompt", {
+      resolve: () => ({ version: "1" }),
+      load: () => waitIf("resources").then(() => "text"),
+    });
+    const flow = workflow("w", { resources: [prompt] }, async (ctx) => {
+      await ctx.step("first", () => 1);
+      await waitIf("workflow");
+    });
+    const aroundRun = (_run, next) => waitIf("plugin").then(next);
+    await engineOn(store, [flow], { plugins: [{ aroundRun }] });
+    const client = await engineOn(store);
+    await client.start("w", undefined, { id: "run" });
+    const { standstill } = await until(client, "run", (view) => view.standstill?.facts.kind === kind);
+    expect(standstill).toMatchObject({ code: "working", message: expect.stringMatching(message) });
+    reply.open();
+    expect(await done(client, "run")).not.toHaveProperty("standstill");
   });
 
   test("a run with a record of a newer format is blocked, and the way out is to upgrade", async () => {

@@ -7,7 +7,14 @@ import type { Environment } from "../environment.js";
 import { blockOf } from "../log/rows.js";
 import type { RunLog } from "../log/run-log.js";
 import { withRetry } from "../log/submit.js";
-import { mostSetbacks, type RosterEntry, readRoster, type WorkUnderWay, workersWith } from "../ownership/roster.js";
+import {
+  type Holdup,
+  mostSetbacks,
+  type RosterEntry,
+  readRoster,
+  type WorkUnderWay,
+  workersWith,
+} from "../ownership/roster.js";
 import { frontOf, lineAmong, readLedger } from "../queue/ledger.js";
 
 export type StandstillCode =
@@ -136,9 +143,22 @@ function explainOwned(head: Head, roster: readonly RosterEntry[], now: number): 
     const message = "It was handed to a worker whose code may fit it, and gets the next room there.";
     return { code: "no-free-worker", message, facts: { workflow: head.workflow }, since: head.updatedAt };
   }
-  if (!work) return undefined;
+  if (!work) {
+    const holdup = entry?.holdups?.find(({ run }) => run === head.id);
+    return holdup && explainHoldup(holdup, now);
+  }
   const message = `The ${named(work)} has been running for ${spoken(now - work.since)}.`;
   return { code: "working", message, facts, since: work.since };
+}
+
+function explainHoldup({ by, since }: Holdup, now: number): Standstill {
+  const time = spoken(now - since);
+  const message = {
+    workflow: `Its code has waited ${time} for something that is not a call of the context. Move that into ctx.step().`,
+    plugin: `A plugin's aroundRun has not called next() for ${time}.`,
+    resources: `Its resources have been resolving or loading for ${time}.`,
+  }[by];
+  return { code: "working", message, facts: { kind: by }, since };
 }
 
 function named({ kind, op }: WorkUnderWay): string {

@@ -13,6 +13,13 @@ export interface WorkUnderWay {
   readonly since: number;
 }
 
+/** Users' code that a run has long been waiting for, while none of its operations is at work. */
+export interface Holdup {
+  readonly run: string;
+  readonly by: "workflow" | "plugin" | "resources";
+  readonly since: number;
+}
+
 /** An error that made a worker give a run back, when its log had this length. */
 export interface Setback {
   readonly run: string;
@@ -36,6 +43,7 @@ export interface RosterEntry {
   /** Runs that were handed to it. */
   readonly hasNoRoomFor?: readonly string[];
   readonly setbacks?: readonly Setback[];
+  readonly holdups?: readonly Holdup[];
 }
 
 const cellsPerRead = 16;

@@ -14,7 +14,7 @@ import { Effect } from "../operations/effect.js";
 import type { Operation } from "../operations/operation.js";
 import { hasCallInFlight } from "../operations/pending-calls.js";
 import type { Lease } from "../ownership/lease.js";
-import type { Registration, WorkUnderWay } from "../ownership/roster.js";
+import type { Holdup, Registration, WorkUnderWay } from "../ownership/roster.js";
 import { Replay, type ReplaySetting } from "../replay/replay.js";
 import type { RunInfo } from "../workflow/plugin.js";
 import type { Resource } from "../workflow/resource.js";
@@ -65,6 +65,7 @@ export class Execution {
   private readonly replay: Replay;
   private readonly performer: Performer;
   private notes?: RunNotes;
+  private calledOut?: Omit<Holdup, "run">;
   private begun: boolean;
   private childrenCancelledAt?: number;
   private leftAtRest = false;
@@ -133,13 +134,28 @@ export class Execution {
     return undefined;
   }
 
+  holdup(now: number): Holdup | undefined {
+    const { replay, info } = this;
+    const needsCode = this.begun && !replay.outcome && (!this.state.end || !replay.caughtUp);
+    const since = now - Math.floor(this.place.env.host.elapsed() - replay.movedAt);
+    const awaitsOther = needsCode && replay.waiting.size === 0 && !this.journal.over;
+    const found = this.calledOut ?? (awaitsOther ? ({ by: "workflow", since } as const) : undefined);
+    return found && now - found.since >= slowWorkMs ? { run: info.id, ...found } : undefined;
+  }
+
+  /** Notes whose code the run is about to wait for. */
+  callOut(by: Holdup["by"]): void {
+    this.calledOut = { by, since: this.place.env.store.now() };
+  }
+
   async run(): Promise<void> {
-    const { journal, performer, place } = this;
+    const { journal, performer } = this;
+    this.calledOut = undefined;
     try {
-      if (this.state.acting.size > 0 || this.nextTimer() <= place.env.store.now())
+      if (this.state.acting.size > 0 || this.nextTimer() <= this.place.env.store.now())
         await journal.submit({ type: "advance" });
       const usesResources = this.state.pins.size > 0 || performer.workflow.resources.length > 0;
-      if (usesResources && !this.state.end) await performer.pins.check(place.resources);
+      if (usesResources && !this.state.end) await this.checkPins();
       await this.loop.run(() => (journal.over ? undefined : this.move()));
     } finally {
       if (!this.suspended) this.replay.stop();
@@ -159,7 +175,7 @@ export class Execution {
     if (stop)
       return performer.active.size > 0 ? Infinity : "code" in stop ? this.handOverOrBlock(stop) : this.release(stop);
     if (state.end) return this.wrapUp();
-    if (performer.pins.unchecked) return performer.pins.check(this.place.resources).then(() => 0);
+    if (performer.pins.unchecked) return this.checkPins().then(() => 0);
     if (!this.begun || !replay.caughtUp) return this.catchUp();
     if (replay.aborted.size > 0) this.closeAborted();
     const delivered = replay.deliverNext();
@@ -181,6 +197,12 @@ export class Execution {
       return this.finish();
     }
     return this.waitOrPark(timerAt, retryAt);
+  }
+
+  private async checkPins(): Promise<void> {
+    this.callOut("resources");
+    await this.performer.pins.check(this.place.resources);
+    this.calledOut = undefined;
   }
 
   private nextTimer(): number {

@@ -182,11 +182,14 @@ export class Worker implements Workplace, Starter {
   private describe(): Description | undefined {
     if (this.stopped) return undefined;
     const now = this.env.store.now();
-    const underWay = [...this.held.values()].flatMap(({ execution }) => execution?.underWay(now) ?? []);
+    const executions = [...this.held.values()].flatMap(({ execution }) => execution ?? []);
+    const underWay = executions.flatMap((execution) => execution.underWay(now) ?? []);
+    const holdups = executions.flatMap((execution) => execution.holdup(now) ?? []);
     const workflows = this.phase === "open" ? [...this.options.workflows.keys()] : [];
     const hasNoRoomFor = this.toAdopt.slice(0, mostSlowRuns).map(({ id }) => id);
     const onDemand = this.options.onDemand && true;
-    return { since: this.since, onDemand, workflows, underWay, hasNoRoomFor, setbacks: this.setbacks.current() };
+    const setbacks = this.setbacks.current();
+    return { since: this.since, onDemand, workflows, underWay, holdups, hasNoRoomFor, setbacks };
   }
 
   private enter(phase: Workplace["phase"]): void {
@@ -376,7 +379,10 @@ export class Worker implements Workplace, Starter {
       const inner = next;
       if (plugin.aroundRun) next = () => plugin.aroundRun?.(execution.info, inner) as Promise<string>;
     }
-    const work = async () => void (await next());
+    const work = async () => {
+      if (this.env.plugins.length > 0) execution.callOut("plugin");
+      await next();
+    };
     try {
       if (pendingStart(log.state, -Infinity) !== undefined && (await this.parksUntilStart(execution))) return;
       await (workflow.queue ? this.queues.through(workflow, execution.journal, work) : work());
