@@ -129,37 +129,40 @@ describe.runIf(hasPostgres())("a standby that is promoted", () => {
     expect((await insist(() => worker.verify())).problems).toEqual([]);
   });
 
-  test.each(["was up before", "starts afterwards"])(
-    "while behind lets no worker that %s get ahead of the one that knows of the loss",
-    async (kind) => {
-      const { url, primary, standby, caughtUp, promote } = await replicated();
-      const { openOn, calls } = payouts();
-      const late = await startProxy(primary.port);
-      const witness = await openOn(atPort(url, late.port));
-      await witness.park("hold");
-      const openOther = async () => {
-        const store = withoutRoster(await openForTest(url));
-        // It must have no part in what is lost.
-        const claim = (worker, workflows, limit) => store.claim(worker, workflows, calls.length > 0 ? limit : 0);
-        return openOn({ ...store, claim }, { lease: "1h" });
-      };
-      const before = kind === "was up before" ? await openOther() : undefined;
-      await caughtUp();
-      await standby.stop();
-      await witness.approve("hold");
-      await promote();
-      const other = before ?? (await openOther());
+  test.each([
+    ["was up before", "by the server's history"],
+    ["starts afterwards", "by the server's history"],
+    ["was up before", "by its memory alone"],
+  ])("while behind lets no worker that %s get ahead of one that knows of the loss %s", async (kind, knows) => {
+    const { url, primary, standby, caughtUp, promote } = await replicated();
+    const { openOn, calls } = payouts();
+    const late = await startProxy(primary.port);
+    const witness = await openOn(atPort(url, late.port));
+    await witness.park("hold");
+    const openOther = async () => {
+      const store = withoutRoster(await openForTest(url));
+      // It must have no part in what is lost.
+      const claim = (worker, workflows, limit) => store.claim(worker, workflows, calls.length > 0 ? limit : 0);
+      return openOn({ ...store, claim }, { lease: "1h" });
+    };
+    const before = kind === "was up before" ? await openOther() : undefined;
+    await caughtUp();
+    await standby.stop();
+    await witness.approve("hold");
+    // After a restart, a server no longer tells where its history parted from the old one.
+    const first = () => standby.sql("CREATE TABLE filler AS SELECT generate_series(1, 50000)");
+    await promote(knows === "by its memory alone" ? { restarted: true, first } : {});
+    const other = before ?? (await openOther());
 
-      // The approval is sent again, and is on its way to the new server before the witness finds that.
-      const approving = insist(() => other.approve("hold"));
-      const hasCome = `SELECT FROM onceward.cells WHERE key LIKE 'store:promoted:%'
+    // The approval is sent again, and is on its way to the new server before the witness finds that.
+    const approving = insist(() => other.approve("hold"));
+    const hasCome = `SELECT FROM onceward.cells WHERE key LIKE 'store:promoted:%'
         UNION SELECT FROM onceward.runs WHERE status = 'done'`;
-      await expect.poll(() => standby.sql(hasCome), withRetry).toHaveLength(1);
-      late.target = standby.port;
-      expect(await approving).toMatchObject(rolledBack);
-      expect(calls).toHaveLength(1);
-    },
-  );
+    await expect.poll(() => standby.sql(hasCome), withRetry).toHaveLength(1);
+    late.target = standby.port;
+    expect(await approving).toMatchObject(rolledBack);
+    expect(calls).toHaveLength(1);
+  });
 
   test("fails the first append after it, whichever call came there first", async () => {
     const { url, standby, caughtUp, promote } = await replicated();
@@ -173,6 +176,21 @@ describe.runIf(hasPostgres())("a standby that is promoted", () => {
       await expect(store.append(creation(id))).rejects.toThrow("has restarted, or another server has taken over");
       expect(await store.append(creation(id))).toBe(true);
     }
+  });
+
+  test("refuses a write that waits after it when the store closes, and holds none back in an empty store", async () => {
+    const { url, standby, caughtUp, promote } = await replicated();
+    await (await openForTest(url)).append(creation("old"));
+    await caughtUp();
+    await standby.stop();
+    await promote();
+    expect(await (await openForTest(`${standby.url}?schema=empty`)).append(creation("new"))).toBe(true);
+
+    const store = await openForTest(url);
+    const refused = expect(store.append(creation("new"))).rejects.toThrow("another server has taken over");
+    await store.close();
+    await refused;
+    expect(await standby.sql("SELECT id FROM onceward.runs")).toEqual([{ id: "old" }]);
   });
 
   test("with all of the store's commits stops nothing, whatever else it lacks", async () => {

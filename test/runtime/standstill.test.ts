@@ -79,15 +79,17 @@ onEveryStore((fresh) => {
   test.each([
     ["workflow", /^Its code has waited \d+ s for something that is not a call of the context/],
     ["plugin", /^A plugin's aroundRun has not called next\(\) for \d+ s/],
-    ["resources", /^Its resources have been resolving or loading for \d+ s/],
+    ["resource", /^A resource has been resolving or loading for \d+ s/],
+    ["schema", /^A schema has been checking a value for \d+ s/],
   ])("a run that is held up outside any step, by its %s, says so", async (kind, message) => {
     const [store, reply] = [await fresh(), gate()];
     const waitIf = (cause) => (cause === kind ? reply.opened : Promise.resolve());
     const prompt = resource("prompt", {
       resolve: () => ({ version: "1" }),
-      load: () => waitIf("resources").then(() => "text"),
+      load: () => waitIf("resource").then(() => "text"),
     });
-    const flow = workflow("w", { resources: [prompt] }, async (ctx) => {
+    const input = z.any().refine(() => waitIf("schema").then(() => true));
+    const flow = workflow("w", { input, resources: [prompt] }, async (ctx) => {
       await ctx.step("first", () => 1);
       await waitIf("workflow");
     });
@@ -99,6 +101,22 @@ onEveryStore((fresh) => {
     expect(standstill).toMatchObject({ code: "working", message: expect.stringMatching(message) });
     reply.open();
     expect(await done(client, "run")).not.toHaveProperty("standstill");
+  });
+
+  test("a run that goes on in memory says that it waits for a resource to load again", async () => {
+    const reply = gate();
+    let loads = 0;
+    const load = () => (loads++ === 0 ? "text" : reply.opened.then(() => "text"));
+    const prompt = resource("prompt", { resolve: () => ({ version: "1" }), load });
+    const flow = workflow("w", { resources: [prompt] }, async (ctx) => {
+      for (let n = 0; n < 40; n++) await ctx.step("count", () => n);
+      await ctx.ask("approve");
+    });
+    const { engine } = await runOn(await fresh(), flow);
+    await engine.answer("run", "approve", true);
+    expect((await standing(engine, "run", "working")).standstill.facts).toEqual({ kind: "resource" });
+    reply.open();
+    await done(engine, "run");
   });
 
   test("a run with a record of a newer format is blocked, and the way out is to upgrade", async () => {

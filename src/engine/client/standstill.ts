@@ -156,7 +156,8 @@ function explainHoldup({ by, since }: Holdup, now: number): Standstill {
   const message = {
     workflow: `Its code has waited ${time} for something that is not a call of the context. Move that into ctx.step().`,
     plugin: `A plugin's aroundRun has not called next() for ${time}.`,
-    resources: `Its resources have been resolving or loading for ${time}.`,
+    resource: `A resource has been resolving or loading for ${time}.`,
+    schema: `A schema has been checking a value for ${time}.`,
   }[by];
   return { code: "working", message, facts: { kind: by }, since };
 }

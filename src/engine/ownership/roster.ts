@@ -13,10 +13,12 @@ export interface WorkUnderWay {
   readonly since: number;
 }
 
+export type Callee = "workflow" | "schema" | "resource" | "plugin";
+
 /** Users' code that a run has long been waiting for, while none of its operations is at work. */
 export interface Holdup {
   readonly run: string;
-  readonly by: "workflow" | "plugin" | "resources";
+  readonly by: Callee;
   readonly since: number;
 }
 

@@ -15,6 +15,7 @@ import { validate } from "../values/schemas.js";
 import type { LogEntry } from "../workflow/log.js";
 import type { Workflow } from "../workflow/workflow.js";
 import { AmbiguityDetector, type NamedWork } from "./ambiguity.js";
+import { type Callout, Callouts } from "./callouts.js";
 import type { Cancellation } from "./cancellation.js";
 import { createContext } from "./context.js";
 import { Occurrences } from "./occurrences.js";
@@ -55,7 +56,8 @@ const advice = "Bring the old code back, or keep it for old runs with ctx.patche
 
 export class Replay {
   readonly scopes = new Scopes();
-  readonly versions = new Versions();
+  readonly callouts: Callouts;
+  readonly versions: Versions;
   /** Calls whose results the code has not been given. */
   readonly waiting = new Map<string, Call>();
   /** Effects by id, for their undos and to see that each was awaited. */
@@ -92,10 +94,13 @@ export class Replay {
   private readonly resultsAtStart: number;
   private readonly rollbackAtStart: RunState["rollback"];
   private calledOffContext = false;
+  private calledAt?: number;
   /** The log's length and round when the code was suspended, unless it has moved since. */
   private suspendedAt?: { length: number; round: number };
 
   constructor(public setting: ReplaySetting) {
+    this.callouts = new Callouts(setting.host);
+    this.versions = new Versions(this.callouts);
     this.occurrences = new Occurrences(setting.state);
     this.ambiguity = new AmbiguityDetector(setting.workflow.name);
     for (const op of setting.state.ops.values()) this.expect(op);
@@ -124,16 +129,22 @@ export class Replay {
     return this.uncalled.size === 0;
   }
 
+  /** What the run waits for, if that is not one of its operations. */
+  get callout(): Callout | undefined {
+    const { calledAt, callouts } = this;
+    const isNeeded = !this.stopped && !this.outcome && (!this.setting.state.end || !this.caughtUp);
+    if (callouts.oldest || calledAt === undefined || !isNeeded || this.waiting.size > 0) return callouts.oldest;
+    return { to: "workflow", at: Math.max(calledAt, this.movedAt) };
+  }
+
   async begin(): Promise<void> {
-    const { workflow, state, codec } = this.setting;
+    const { workflow, state, codec, host } = this.setting;
     const scope = this.scopes.open();
     let input: unknown;
     try {
       const stored = codec.decode(state.start?.value as string);
-      input = await validate(workflow.input, stored, {
-        what: `The input of ${quote(workflow.name)}`,
-        code: "invalid-input",
-      });
+      const subject = { what: `The input of ${quote(workflow.name)}`, code: "invalid-input" } as const;
+      input = await this.callouts.during("schema", validate(workflow.input, stored, subject));
     } catch (error) {
       // A client without the code may have sent anything. An input that the run has already worked on was once valid.
       const untouched = hasCode(error, "invalid-input") && state.ops.size === 0;
@@ -150,6 +161,7 @@ export class Replay {
     }
     const context = createContext(this, scope, "");
     this.activated = true;
+    this.calledAt = host.elapsed();
     places
       .run({ replay: this, scope }, async () => {
         if (workflow.labels) this.label(workflow.labels(input as never));
@@ -221,7 +233,7 @@ export class Replay {
     try {
       const delivery = call.operation.deliver(op, state);
       if (!(delivery instanceof Promise)) return this.hand(call, delivery);
-      return delivery.then(
+      return this.callouts.during("schema", delivery).then(
         (ready) => this.hand(call, ready),
         (error) => this.cannotDeliver(error),
       );

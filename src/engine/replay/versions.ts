@@ -1,10 +1,18 @@
 import { messageOf, OncewardError, quote } from "../../core/errors.js";
 import { pinKey } from "../../core/isolation.js";
 import type { Resource } from "../workflow/resource.js";
+import type { Callouts } from "./callouts.js";
 
 /** The versions that one stretch of a run has loaded. A resumed run loads them again, and so learns if one is gone. */
 export class Versions {
   private readonly loaded = new Map<string, { resource: Resource; version: string; value: Promise<unknown> }>();
+
+  constructor(private readonly callouts?: Callouts) {}
+
+  /** For a call of a resource's own code. */
+  awaiting<Result>(call: Promise<Result>): Promise<Result> {
+    return this.callouts?.during("resource", call) ?? call;
+  }
 
   /** Loads each version again, as a new replay would. False if one is gone. */
   async reload(): Promise<boolean> {
@@ -18,7 +26,7 @@ export class Versions {
   load(resource: Resource, version: string): Promise<unknown> {
     const known = this.loaded.get(resource.name);
     if (known?.version === version) return known.value;
-    const value = loadVersion(resource, version);
+    const value = this.awaiting(loadVersion(resource, version));
     this.loaded.set(resource.name, { resource, version, value });
     return value;
   }

@@ -4,7 +4,7 @@ import type { RollbackStage } from "../../core/records.js";
 import { decide } from "../../core/sequencer.js";
 import type { RunState } from "../../core/state.js";
 import { activeObstacle, finalStatus, openChildren } from "../../core/waiting.js";
-import type { Head, Row, Store } from "../../store/store.js";
+import { type Head, pastAnyRecord, type Row, type Store, type Write } from "../../store/store.js";
 import { seal } from "../log/entries.js";
 import { RunLog } from "../log/run-log.js";
 
@@ -46,10 +46,18 @@ export async function markRun(
     const row = rowAfter(head, state, log.preview(records), moment.now, evicts);
     const expect = { length: head.length, epoch: head.epoch };
     const write = { id, expect, entries: seal(records, log.sum), row, notify: true };
-    if (!(await store.append(write))) continue;
+    if (!(await (evicts ? appendUnderLock(store, write, log.sum) : store.append(write)))) continue;
     log.landed(records, write, moment.now);
     return log;
   }
+}
+
+/** A store may hold other appends back after a failover, so that this one comes first. */
+function appendUnderLock(store: Store, write: Write, lastSum: string): Promise<boolean> {
+  return store.transaction(async (within) => {
+    const snapshot = await within.read(write.id, pastAnyRecord);
+    return snapshot?.head.sum === lastSum && within.append(write);
+  });
 }
 
 function rowAfter(head: Head, before: RunState, after: RunState, now: number, evicts = false): Row {

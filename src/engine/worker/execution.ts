@@ -14,7 +14,7 @@ import { Effect } from "../operations/effect.js";
 import type { Operation } from "../operations/operation.js";
 import { hasCallInFlight } from "../operations/pending-calls.js";
 import type { Lease } from "../ownership/lease.js";
-import type { Holdup, Registration, WorkUnderWay } from "../ownership/roster.js";
+import type { Registration, WorkUnderWay } from "../ownership/roster.js";
 import { Replay, type ReplaySetting } from "../replay/replay.js";
 import type { RunInfo } from "../workflow/plugin.js";
 import type { Resource } from "../workflow/resource.js";
@@ -54,18 +54,17 @@ const shortWait = 250;
 const startsPerTurn = 64;
 
 /** Work that takes longer than this is shown in the run's view. */
-const slowWorkMs = 1000;
+export const slowWorkMs = 1000;
 
 export class Execution {
   readonly journal: Journal;
   readonly info: RunInfo;
   /** The code where it parked, if it can go on from there. */
   suspended?: Replay;
+  readonly replay: Replay;
   private readonly loop: MoveLoop;
-  private readonly replay: Replay;
   private readonly performer: Performer;
   private notes?: RunNotes;
-  private calledOut?: Omit<Holdup, "run">;
   private begun: boolean;
   private childrenCancelledAt?: number;
   private leftAtRest = false;
@@ -134,28 +133,13 @@ export class Execution {
     return undefined;
   }
 
-  holdup(now: number): Holdup | undefined {
-    const { replay, info } = this;
-    const needsCode = this.begun && !replay.outcome && (!this.state.end || !replay.caughtUp);
-    const since = now - Math.floor(this.place.env.host.elapsed() - replay.movedAt);
-    const awaitsOther = needsCode && replay.waiting.size === 0 && !this.journal.over;
-    const found = this.calledOut ?? (awaitsOther ? ({ by: "workflow", since } as const) : undefined);
-    return found && now - found.since >= slowWorkMs ? { run: info.id, ...found } : undefined;
-  }
-
-  /** Notes whose code the run is about to wait for. */
-  callOut(by: Holdup["by"]): void {
-    this.calledOut = { by, since: this.place.env.store.now() };
-  }
-
   async run(): Promise<void> {
-    const { journal, performer } = this;
-    this.calledOut = undefined;
+    const { journal, performer, place } = this;
     try {
-      if (this.state.acting.size > 0 || this.nextTimer() <= this.place.env.store.now())
+      if (this.state.acting.size > 0 || this.nextTimer() <= place.env.store.now())
         await journal.submit({ type: "advance" });
       const usesResources = this.state.pins.size > 0 || performer.workflow.resources.length > 0;
-      if (usesResources && !this.state.end) await this.checkPins();
+      if (usesResources && !this.state.end) await performer.pins.check(place.resources);
       await this.loop.run(() => (journal.over ? undefined : this.move()));
     } finally {
       if (!this.suspended) this.replay.stop();
@@ -175,7 +159,7 @@ export class Execution {
     if (stop)
       return performer.active.size > 0 ? Infinity : "code" in stop ? this.handOverOrBlock(stop) : this.release(stop);
     if (state.end) return this.wrapUp();
-    if (performer.pins.unchecked) return this.checkPins().then(() => 0);
+    if (performer.pins.unchecked) return performer.pins.check(this.place.resources).then(() => 0);
     if (!this.begun || !replay.caughtUp) return this.catchUp();
     if (replay.aborted.size > 0) this.closeAborted();
     const delivered = replay.deliverNext();
@@ -197,12 +181,6 @@ export class Execution {
       return this.finish();
     }
     return this.waitOrPark(timerAt, retryAt);
-  }
-
-  private async checkPins(): Promise<void> {
-    this.callOut("resources");
-    await this.performer.pins.check(this.place.resources);
-    this.calledOut = undefined;
   }
 
   private nextTimer(): number {

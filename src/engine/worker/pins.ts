@@ -44,8 +44,10 @@ export class Pins {
     await this.recordRevocations([...state.pins.values()]);
     await this.orBlock(async () => {
       const unbound = workflow.resources.filter(({ name }) => !state.pins.has(name));
-      if (unbound.length > 0)
-        await this.commit(await resolveTogether(env.host, unbound, workflow.isolation.compatibility));
+      if (unbound.length > 0) {
+        const resolving = resolveTogether(env.host, unbound, workflow.isolation.compatibility);
+        await this.commit(await this.versions.awaiting(resolving));
+      }
       const listed = new Map(workflow.resources.map((resource) => [resource.name, resource]));
       const loads = [...state.pins.keys()].map((name) => {
         const resource = listed.get(name) ?? known.get(name);

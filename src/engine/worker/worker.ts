@@ -9,7 +9,7 @@ import { changeRow, create, withRetry } from "../log/submit.js";
 import { Notifier } from "../notifier.js";
 import { giveBack, type Owned, postpone } from "../ownership/giving-back.js";
 import { Lease } from "../ownership/lease.js";
-import { type Description, Registration, readRoster, type WorkUnderWay } from "../ownership/roster.js";
+import { type Description, type Holdup, Registration, readRoster, type WorkUnderWay } from "../ownership/roster.js";
 import { Queues } from "../queue/queues.js";
 import { RecentMap } from "../recent-map.js";
 import type { Replay } from "../replay/replay.js";
@@ -18,7 +18,7 @@ import type { Workflow } from "../workflow/workflow.js";
 import { Activations } from "./activations.js";
 import { Backlogs } from "./backlogs.js";
 import { crashLoopRow, suspicion } from "./crash-loop.js";
-import { Execution, type Workplace } from "./execution.js";
+import { Execution, slowWorkMs, type Workplace } from "./execution.js";
 import { adopt, handOn, headsToAdopt } from "./hand-over.js";
 import { Jobs } from "./jobs.js";
 import { Setbacks } from "./setbacks.js";
@@ -47,6 +47,7 @@ interface Holding {
   /** Hints that named the run meanwhile. */
   hints: number;
   log?: RunLog;
+  replay?: Replay;
   execution?: Execution;
 }
 
@@ -182,14 +183,21 @@ export class Worker implements Workplace, Starter {
   private describe(): Description | undefined {
     if (this.stopped) return undefined;
     const now = this.env.store.now();
-    const executions = [...this.held.values()].flatMap(({ execution }) => execution ?? []);
-    const underWay = executions.flatMap((execution) => execution.underWay(now) ?? []);
-    const holdups = executions.flatMap((execution) => execution.holdup(now) ?? []);
+    const underWay = [...this.held.values()].flatMap(({ execution }) => execution?.underWay(now) ?? []);
     const workflows = this.phase === "open" ? [...this.options.workflows.keys()] : [];
     const hasNoRoomFor = this.toAdopt.slice(0, mostSlowRuns).map(({ id }) => id);
     const onDemand = this.options.onDemand && true;
     const setbacks = this.setbacks.current();
-    return { since: this.since, onDemand, workflows, underWay, holdups, hasNoRoomFor, setbacks };
+    return { since: this.since, onDemand, workflows, underWay, holdups: this.holdups(now), hasNoRoomFor, setbacks };
+  }
+
+  private holdups(now: number): Holdup[] {
+    const elapsed = this.env.host.elapsed();
+    return [...this.held].flatMap(([run, { replay }]) => {
+      const callout = replay?.callout;
+      if (!callout || elapsed - callout.at < slowWorkMs) return [];
+      return { run, by: callout.to, since: Math.round(now - elapsed + callout.at) };
+    });
   }
 
   private enter(phase: Workplace["phase"]): void {
@@ -338,7 +346,7 @@ export class Worker implements Workplace, Starter {
     // A run that was given back may be due again already, unless every hint was the echo of a write of ours.
     const quiet = holding.log?.head.due === null && holding.hints === holding.execution?.journal.notified;
     // A map's discarded tables keep their values until a full collection, and with them all of the run.
-    holding.log = holding.execution = undefined;
+    holding.log = holding.replay = holding.execution = undefined;
     if (!quiet || this.wasFull || this.options.onDemand) this.notifier.notify();
   }
 
@@ -364,13 +372,17 @@ export class Worker implements Workplace, Starter {
   private async execute(holding: Holding, workflow: Workflow, log: RunLog, confirmedAt: number): Promise<void> {
     let suspended = this.suspended.get(log);
     this.suspended.delete(log);
+    holding.replay = suspended;
     if (suspended && !(await suspended.versions.reload())) suspended = undefined;
     if (this.stopped || log.head.epoch !== holding.epoch) return;
     const execution = new Execution(this, workflow, log, confirmedAt, suspended);
     const stopSharing = this.env.logs.share(log);
     holding.execution = execution;
+    holding.replay = execution.replay;
     holding.log = log;
+    let leavePlugins: (() => void) | undefined;
     let next = async (): Promise<string> => {
+      leavePlugins?.();
       await execution.run();
       if (execution.suspended) this.suspended.set(log, execution.suspended);
       return log.head.status;
@@ -380,7 +392,7 @@ export class Worker implements Workplace, Starter {
       if (plugin.aroundRun) next = () => plugin.aroundRun?.(execution.info, inner) as Promise<string>;
     }
     const work = async () => {
-      if (this.env.plugins.length > 0) execution.callOut("plugin");
+      if (this.env.plugins.length > 0) leavePlugins = execution.replay.callouts.begin("plugin");
       await next();
     };
     try {

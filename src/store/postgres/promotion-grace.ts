@@ -1,5 +1,6 @@
 // Only a process whose own commits are gone can tell that a promoted server lost any, and another may get there first.
-// So appends wait for a while after a promotion, which gives that process the time to say so.
+// So appends wait for a while after a promotion, which gives that process the time to say so. It does that in a cell or
+// in a transaction, where no effect starts.
 import { setTimeout } from "node:timers/promises";
 import type { Database } from "./database.js";
 
@@ -8,6 +9,7 @@ const graceMs = 5000;
 /** The grace of one timeline. It starts with the first append that any process brings there. */
 export class PromotionGrace {
   private readonly cameAt = performance.now();
+  private readonly closing = new AbortController();
   private ending?: Promise<number>;
 
   constructor(
@@ -24,6 +26,11 @@ export class PromotionGrace {
     return this.ending;
   }
 
+  /** It then never ends, and so nothing waits for it. */
+  abandon(): void {
+    this.closing.abort();
+  }
+
   private async waitOut(): Promise<number> {
     const { schema } = this.db;
     const now = "floor(date_part('epoch', clock_timestamp()) * 1000)::bigint";
@@ -36,7 +43,9 @@ export class PromotionGrace {
     );
     const leftMs = Math.min(Number(row?.[0]), graceMs);
     if (performance.now() + leftMs < this.cameAt) return -Infinity;
-    if (leftMs > 0) await setTimeout(leftMs);
-    return performance.now();
+    return setTimeout(Math.max(leftMs, 0), undefined, { signal: this.closing.signal }).then(
+      () => performance.now(),
+      () => Infinity,
+    );
   }
 }

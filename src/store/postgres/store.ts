@@ -182,6 +182,7 @@ class PostgresStore implements Store {
   }
 
   close(): Promise<void> {
+    this.db.failover.grace?.abandon();
     this.closed ??= this.db.close(this.batches.drained()).finally(() => this.notifications.close());
     return this.closed;
   }
