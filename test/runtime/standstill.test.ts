@@ -5,7 +5,7 @@ import { checksum } from "../../src/engine/hash.js";
 import { mostSetbacks } from "../../src/engine/ownership/roster.js";
 import { Setbacks } from "../../src/engine/worker/setbacks.js";
 import { resource, workflow } from "../../src/index.js";
-import { answered, engineOn, gate, onEveryStore, runOn, sqliteFile, until } from "../support/stores.js";
+import { answered, engineOn, gate, onEveryStore, runOn, sqliteFile, until, wrapped } from "../support/stores.js";
 
 const standing = (engine, id, code) => until(engine, id, (view) => view.standstill?.code === code);
 const done = (engine, id) => until(engine, id, (view) => view.status === "done");
@@ -155,6 +155,33 @@ onEveryStore((fresh) => {
     release.open();
     await done(engine, "bulk");
     expect(order).toEqual(["first", "urgent", "plain", "later", "bulk"]);
+  });
+
+  test("the next run in a queue is called, though the store failed when a place came free", async () => {
+    const [entered, release, heard] = [gate(), gate(), []];
+    const flow = workflow("w", { queue: { concurrency: 1 } }, (ctx) =>
+      ctx.step("send", () => {
+        entered.open();
+        return release.opened;
+      }),
+    );
+    const { store } = await engineOn(await fresh());
+    let failures = 0;
+    const cells = (keys) =>
+      keys[0].startsWith("queue:") && failures-- > 0 ? Promise.reject(new Error("no reply")) : store.cells(keys);
+    const engine = await engineOn({ ...wrapped(store), cells, close() {} }, [flow], { onError: (e) => heard.push(e) });
+    await engine.start(flow);
+    await entered.opened;
+    const { id } = await engine.start(flow);
+    await standing(engine, id, "queued");
+    // As after a long wait, it would not look again by itself for long.
+    const { head } = await store.read(id, 0);
+    const row = { ...head, due: head.due + 3_600_000 };
+    expect(await store.append({ id, expect: head, entries: [], row, notify: false })).toBe(true);
+    failures = 1;
+    release.open();
+    await done(await engineOn({ ...wrapped(store), close() {} }), id);
+    expect(heard.map(({ message }) => message)).toEqual(["no reply"]);
   });
 
   test("a backlog in one queue is not read through before another queue gets its turn", async () => {

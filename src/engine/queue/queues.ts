@@ -16,7 +16,7 @@ interface Request {
   reject(error: unknown): void;
 }
 
-/** A run that was called may turn out to be damaged, or its worker to be gone. Those behind it are then called. */
+/** A call may fail. A run that was called may turn out to be damaged, or its worker to be gone. */
 const callAgainAfterMs = 2000;
 
 export class Queues {
@@ -88,7 +88,7 @@ export class Queues {
       await this.letIn(line, batch).catch((error) => {
         for (const { arrival, reject } of batch) if (arrival) reject(error);
       });
-      await this.callNext(line).catch(this.env.report);
+      await this.callNext(line);
       for (const { resolve } of batch) resolve(false);
     }
     this.requests.delete(line.name);
@@ -123,7 +123,11 @@ export class Queues {
 
   private async callNext(line: QueueState): Promise<void> {
     const { host, store } = this.env;
-    const calledFor = this.closed ? undefined : await line.callNext();
+    const soonAgain = (error: unknown) => {
+      this.env.report(error);
+      return store.now();
+    };
+    const calledFor = this.closed ? undefined : await line.callNext().catch(soonAgain);
     this.stopCallingAgain.get(line.name)?.();
     this.stopCallingAgain.delete(line.name);
     if (calledFor === undefined || this.closed) return;
